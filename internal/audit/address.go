@@ -11,35 +11,35 @@ import (
 	"github.com/caddyrobotsenforce/caddy-robots-enforce/internal/clientip"
 )
 
-// A network looks like a CDN's if, beside browsers, the crawlers of this many
+// A networkStats looks like a CDN's if, beside browsers, the crawlers of this many
 // operators come from it, or most of at least this many requests name another client.
 const (
 	cdnOperators = 3
 	cdnRequests  = 20
 )
 
-// A survey is what some thousand requests show of a log's addresses. One line cannot show it.
-type survey struct {
-	networks map[netip.Prefix]*network
+// addressStats tells from some thousand requests whether a log's addresses are masked or a CDN's. One line cannot show it.
+type addressStats struct {
+	networks map[netip.Prefix]*networkStats
 	isCDN    bool // the networks that look like a CDN's are that
 
 	// By how many requests the addresses that look masked outnumber the rest.
-	maskedLead4, maskedLead6 int
+	maskedMargin4, maskedMargin6 int
 }
 
-type network struct {
+type networkStats struct {
 	requests, forwarded int
 	crawls              int // requests under a name that can be verified
 	hasBrowser          bool
 	operators           []string // of those names, up to cdnOperators
 }
 
-func (n *network) looksLikeCDN() bool {
+func (n *networkStats) looksLikeCDN() bool {
 	mostlyForwards := n.requests >= cdnRequests && 2*n.forwarded > n.requests
 	return n.hasBrowser && (mostlyForwards || len(n.operators) >= cdnOperators)
 }
 
-func (n *network) add(r *request) {
+func (n *networkStats) add(r *request) {
 	n.requests++
 	if r.forwarded.IsValid() {
 		n.forwarded++
@@ -71,7 +71,7 @@ var documentation = []netip.Prefix{
 	netip.MustParsePrefix("203.0.113.0/24"), netip.MustParsePrefix("2001:db8::/32"),
 }
 
-func isMadeUp(ip netip.Addr) bool {
+func isDocumentation(ip netip.Addr) bool {
 	return slices.ContainsFunc(documentation, func(p netip.Prefix) bool { return p.Contains(ip) })
 }
 
@@ -84,21 +84,21 @@ func looksMasked(ip netip.Addr) bool {
 	return [8]byte(bytes[8:]) == [8]byte{}
 }
 
-func (s *survey) maskedLead(ip netip.Addr) *int {
+func (s *addressStats) maskedMargin(ip netip.Addr) *int {
 	if ip.Is4() {
-		return &s.maskedLead4
+		return &s.maskedMargin4
 	}
-	return &s.maskedLead6
+	return &s.maskedMargin6
 }
 
-func surveyOf(requests []*request) *survey {
-	s := &survey{networks: map[netip.Prefix]*network{}}
+func newAddressStats(requests []*request) *addressStats {
+	s := &addressStats{networks: map[netip.Prefix]*networkStats{}}
 	for _, r := range requests {
 		if !r.address.Shared() {
 			s.add(r)
 		}
 	}
-	var cdn network
+	var cdn networkStats
 	crawls := 0
 	for _, n := range s.networks {
 		crawls += n.crawls
@@ -113,19 +113,19 @@ func surveyOf(requests []*request) *survey {
 	return s
 }
 
-func (s *survey) add(r *request) {
+func (s *addressStats) add(r *request) {
 	ip := r.address.IP
 	if looksMasked(ip) {
-		*s.maskedLead(ip)++
+		*s.maskedMargin(ip)++
 	} else {
-		*s.maskedLead(ip)--
+		*s.maskedMargin(ip)--
 	}
-	if !r.isFromPeer() || isMadeUp(ip) {
+	if !r.isFromPeer() || isDocumentation(ip) {
 		return
 	}
 	key := networkOf(ip)
 	if s.networks[key] == nil {
-		s.networks[key] = new(network)
+		s.networks[key] = new(networkStats)
 	}
 	s.networks[key].add(r)
 }
@@ -136,9 +136,11 @@ func (r *request) isFromPeer() bool {
 	return r.Format != accesslog.Record && r.address.IP == r.Peer && !r.Peer.IsLoopback()
 }
 
-func (s *survey) isMasked(ip netip.Addr) bool { return looksMasked(ip) && *s.maskedLead(ip) > 0 }
+func (s *addressStats) isMasked(ip netip.Addr) bool {
+	return looksMasked(ip) && *s.maskedMargin(ip) > 0
+}
 
-func (s *survey) isViaCDN(r *request) bool {
+func (s *addressStats) isViaCDN(r *request) bool {
 	if !s.isCDN || !r.isFromPeer() {
 		return false
 	}
@@ -155,8 +157,8 @@ func loggedAddress(e *accesslog.Entry, header http.Header) clientip.Address {
 	return clientip.Arrival{Client: e.Client, Peer: e.Peer, Forwarded: clientip.IsForwarded(header)}.Address()
 }
 
-// settleAddress gives a request the address by which it is judged and counted.
-func (a *audit) settleAddress(r *request, s *survey) {
+// resolveAddress gives a request the address by which it is judged and counted.
+func (a *audit) resolveAddress(r *request, s *addressStats) {
 	switch {
 	case r.address.Shared():
 	case s.isMasked(r.address.IP):
@@ -168,12 +170,12 @@ func (a *audit) settleAddress(r *request, s *survey) {
 	isProxys := r.isViaProxy() || r.address.Doubt == clientip.Missing
 	hidesClient := isProxys && r.address.IP == r.Peer && r.forwarded.IsValid()
 	if hidesClient {
-		a.doubts.forwarded++
+		a.caveats.forwarded++
 	}
 	if hidesClient && !a.predicts() { // a config says itself whom to believe
 		r.address, r.viaCDN = clientip.Of(r.forwarded), false
 	}
-	a.doubts.addAddress(r)
+	a.caveats.addAddress(r)
 }
 
 func (r *request) isViaProxy() bool {

@@ -14,7 +14,7 @@ import (
 	"github.com/caddyrobotsenforce/caddy-robots-enforce/internal/urlpath"
 )
 
-// admit puts an entry into the window, if it counts.
+// admit puts an entry into the reorder buffer, if it counts.
 func (a *audit) admit(e *accesslog.Entry) error {
 	host := urlpath.Host(e.Host)
 	if !a.selects(e, host) {
@@ -22,7 +22,7 @@ func (a *audit) admit(e *accesslog.Entry) error {
 		return nil
 	}
 	if a.predicts() && e.Format == accesslog.Record {
-		a.input.passedOver++
+		a.input.ignoredRecords++
 		return nil
 	}
 
@@ -32,21 +32,21 @@ func (a *audit) admit(e *accesslog.Entry) error {
 		return err
 	}
 	if place.Site == nil {
-		a.input.unguarded++
-		a.input.unguardedHosts.add(cmp.Or(host, a.config.Host))
+		a.input.unhandled++
+		a.input.unhandledHosts.add(cmp.Or(host, a.config.Host))
 		return nil
 	}
 
 	a.input.admit(e, place)
 	target, ticket := challenge.CutTicket(urlpath.Target(e.URI))
-	a.window.add(request{
+	a.buffer.add(request{
 		Entry:     *e,
 		site:      place.Site,
 		origin:    place.Origin,
 		address:   place.Address,
 		exempt:    place.Exempt,
 		target:    target,
-		hasProof:  ticket.Found,
+		hasTicket: ticket.Found,
 		client:    place.Site.Options.Policy.IdentifyRequest(header),
 		forwarded: forwardedIn(header),
 	})

@@ -14,9 +14,9 @@ import (
 
 // How much evidence it takes. A warning needs less than a suggestion.
 const (
-	warnFrom    = 3
-	suggestFrom = 10
-	namedBots   = 3
+	minToWarn        = 3
+	minToSuggest     = 10
+	maxNamesInAdvice = 3
 )
 
 // advice returns the next steps: what enforcing would break first, and then what it would miss.
@@ -55,11 +55,11 @@ func (r *Report) rank(count func(Bot) int64) ranking {
 // String returns, for example, "Wget (500) and curl (3)".
 func (rk ranking) String() string {
 	var names []string
-	for _, b := range head(rk.bots, namedBots) {
+	for _, b := range head(rk.bots, maxNamesInAdvice) {
 		names = append(names, fmt.Sprintf("%s (%s)", b.label(), comma(rk.count(b))))
 	}
-	if len(rk.bots) > namedBots {
-		names = append(names, comma(len(rk.bots)-namedBots)+" more")
+	if len(rk.bots) > maxNamesInAdvice {
+		names = append(names, comma(len(rk.bots)-maxNamesInAdvice)+" more")
 	}
 	return english.WordSeries(names, "and")
 }
@@ -72,7 +72,7 @@ func onlyIf(condition bool, n int64) int64 {
 }
 
 // isEnforced reports whether the handler wrote to these logs.
-func (a *audit) isEnforced() bool { return a.doubts.marked > 0 || a.input.all.records() > 0 }
+func (a *audit) isEnforced() bool { return a.caveats.loggedVerdicts > 0 || a.input.all.records() > 0 }
 
 func (a *audit) toEnforce(r *Report) Advice {
 	bots := r.rank(func(b Bot) int64 { return onlyIf(b.Kind != agent.Browser && !b.mayBeSearchEngine(), b.Violations) })
@@ -115,12 +115,12 @@ func asksBrowsers(s *Site) bool { return s.Options.Challenge != engine.AskNever 
 
 func (a *audit) onAPIUsers(*Report) Advice {
 	apis := a.tally.apis.report()
-	if len(apis) == 0 || apis[0].Violations < warnFrom {
+	if len(apis) == 0 || apis[0].Violations < minToWarn {
 		return Advice{}
 	}
 	var paths []string
 	var requests int64
-	for _, api := range head(apis, namedBots) {
+	for _, api := range head(apis, maxNamesInAdvice) {
 		requests += api.Violations
 		if strings.HasSuffix(api.Value, "/") {
 			api.Value += "*"
@@ -137,17 +137,17 @@ func (a *audit) onAPIUsers(*Report) Advice {
 
 // polls reports whether a bot keeps fetching one path with success, as a monitor or an integration does and a crawler does not.
 func (b Bot) polls() bool {
-	served := b.served.refusedPages + b.served.refusedFiles
-	if served < suggestFrom || len(b.TopPaths) == 0 {
+	answered := b.answers.refusedPages + b.answers.refusedFiles
+	if answered < minToSuggest || len(b.TopPaths) == 0 {
 		return false
 	}
-	return 10*b.TopPaths[0].Violations >= 9*b.Violations && 2*served > b.Violations
+	return 10*b.TopPaths[0].Violations >= 9*b.Violations && 2*answered > b.Violations
 }
 
 func (a *audit) onPollers(r *Report) Advice {
 	pollers := r.rank(func(b Bot) int64 {
 		// pages_only is the narrower cure for a script that fetches a file.
-		needsSparing := b.Kind != agent.Script || b.served.refusedPages > 0
+		needsSparing := b.Kind != agent.Script || b.answers.refusedPages > 0
 		return onlyIf(b.polls() && needsSparing && spareLine(b.Name) != "", b.Violations)
 	})
 	if pollers.total == 0 {
@@ -163,8 +163,8 @@ func (a *audit) onPollers(r *Report) Advice {
 }
 
 func (a *audit) onProxies(*Report) Advice {
-	mostlyForwarded := 2*a.doubts.forwarded > a.input.admitted.accessLines()
-	if a.input.admitted.accessLines() == 0 || (!a.mostlyHidden() && !mostlyForwarded) {
+	mostlyForwarded := 2*a.caveats.forwarded > a.input.admitted.accessLines()
+	if a.input.admitted.accessLines() == 0 || (!a.mostlyProxied() && !mostlyForwarded) {
 		return Advice{}
 	}
 	return Advice{Text: "Most requests seem to come through a proxy or a CDN. verify, trap, ban and crawl_delay need each visitor's own address, " +
@@ -174,13 +174,13 @@ func (a *audit) onProxies(*Report) Advice {
 func (a *audit) onBrowsers(r *Report) Advice {
 	b := &r.Browsers
 	isOn := a.input.everySite(asksBrowsers) || (!a.predicts() && a.tally.browsers.challengeIsOn)
-	looksScraped := b.pagesWithoutAssets >= suggestFrom && 4*b.pagesWithoutAssets >= b.pages
+	looksScraped := b.pagesWithoutAssets >= minToSuggest && 4*b.pagesWithoutAssets >= b.pages
 	if isOn || !looksScraped {
 		return Advice{}
 	}
 	text := fmt.Sprintf("Clients with a browser's User-Agent got %s that robots.txt disallows, and %s of them went to addresses that never loaded an image or a style. ",
 		plural(b.pages, "page"), comma(b.pagesWithoutAssets))
-	if a.mostlyHidden() || !b.logHasAssets {
+	if a.mostlyProxied() || !b.logHasAssets {
 		text += "They may be scrapers, or people whose images came from a cache. "
 	} else {
 		text += "They may be scrapers. "
@@ -191,11 +191,11 @@ func (a *audit) onBrowsers(r *Report) Advice {
 func (a *audit) onPages(r *Report) Advice {
 	tools := r.rank(func(b Bot) int64 {
 		isCovered := b.Kind == agent.App || b.Kind == agent.Tool
-		return onlyIf(isCovered && b.served.unboundPages >= suggestFrom, b.served.unboundPages)
+		return onlyIf(isCovered && b.answers.excusedPages >= minToSuggest, b.answers.excusedPages)
 	})
-	scripts := r.rank(func(b Bot) int64 { return onlyIf(b.Kind == agent.Script, b.served.refusedFiles) })
+	scripts := r.rank(func(b Bot) int64 { return onlyIf(b.Kind == agent.Script, b.answers.refusedFiles) })
 	var s sentences
-	s.add(scripts.total >= warnFrom, "Take care: enforcing refuses %s to scripts that fetched data or a file, and no page: %s. This line lets those through.",
+	s.add(scripts.total >= minToWarn, "Take care: enforcing refuses %s to scripts that fetched data or a file, and no page: %s. This line lets those through.",
 		plural(scripts.total, "request"), scripts)
 	s.add(tools.total > 0, "Tools and apps got %s that robots.txt disallows: %s. This line keeps them from such pages and leaves their downloads alone. "+
 		"If one of them is yours, spare it by name.", plural(tools.total, "page"), tools)
@@ -219,8 +219,8 @@ func (a *audit) onSpoofers(r *Report) Advice {
 }
 
 func (a *audit) onAI(r *Report) Advice {
-	crawlers := r.rank(func(b Bot) int64 { return onlyIf(b.Kind == agent.AI && !b.Spoofed, b.served.uninvited) })
-	if crawlers.total < suggestFrom {
+	crawlers := r.rank(func(b Bot) int64 { return onlyIf(b.Kind == agent.AI && !b.Spoofed, b.answers.allowedUnnamed) })
+	if crawlers.total < minToSuggest {
 		return Advice{}
 	}
 	return Advice{

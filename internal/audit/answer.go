@@ -33,19 +33,21 @@ func (r *request) succeeded() bool { return r.Status/100 == 2 }
 
 func (r *request) isRead() bool { return r.Method == http.MethodGet || r.Method == http.MethodHead }
 
-// isMarked reports whether the handler logged a violation for the request.
-func (r *request) isMarked() bool { return r.Violation.Reason != "" || r.Violation.Grace }
+// hasLoggedVerdict reports whether the handler logged a violation for the request.
+func (r *request) hasLoggedVerdict() bool { return r.Violation.Reason != "" || r.Violation.Grace }
 
-// wasTurnedAway reports whether the handler answered, so that the site's own answer is not known.
-func (r *request) wasTurnedAway() bool {
-	return (r.isMarked() || r.Challenge == asked) && r.Status >= http.StatusBadRequest
+// wasAnsweredByHandler reports whether the handler answered, so that the site's own answer is not known.
+func (r *request) wasAnsweredByHandler() bool {
+	return (r.hasLoggedVerdict() || r.Challenge == asked) && r.Status >= http.StatusBadRequest
 }
 
-func (r *request) hidesType() bool {
-	return r.wasTurnedAway() || (r.succeeded() && r.ContentType == "")
+func (r *request) lacksContentType() bool {
+	return r.wasAnsweredByHandler() || (r.succeeded() && r.ContentType == "")
 }
 
-func (r *request) wouldGetPage() bool { return r.gotPage() || (r.wasTurnedAway() && r.looksLikePage()) }
+func (r *request) wouldGetPage() bool {
+	return r.gotPage() || (r.wasAnsweredByHandler() && r.looksLikePage())
+}
 
 func (r *request) gotPage() bool {
 	if r.ContentType != "" {

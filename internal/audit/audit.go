@@ -1,7 +1,8 @@
 // Package audit finds in web servers' logs who ignores a robots.txt, and says what to do about it.
 //
-// It reads each log once, in bounded memory, and holds no rules. The logs are merged (merge.go)
-// and put in order of arrival (window.go). Each request is put to the engine (replay.go) and counted (tally.go).
+// It reads each log once, in bounded memory, and holds no rules. The logs are merged (merge.go) and sorted by
+// arrival (reorder.go). The engine judges each request (replay.go), which is counted once (dedupe.go, tally.go).
+// The counts become a [Report] with advice and notes, which terminal.go, html.go and csv.go write.
 package audit
 
 import (
@@ -52,44 +53,44 @@ type Placement struct {
 
 // limits bound everything that could grow with a log.
 type limits struct {
-	unknownBots, rules, topValues, waiting, watched, visitors int
-	windowBytes, readerBytes                                  int
+	unknownBots, rules, topValues, pendingBuckets, suspects, visitors int
+	bufferBytes, readerBytes                                          int
 }
 
 var defaultLimits = limits{
-	unknownBots: 2_000,
-	rules:       5_000,
-	topValues:   100_000,
-	waiting:     200_000,
-	watched:     10_000,
-	visitors:    250_000,
-	windowBytes: 8 << 20,
-	readerBytes: 48 << 20,
+	unknownBots:    2_000,
+	rules:          5_000,
+	topValues:      100_000,
+	pendingBuckets: 200_000,
+	suspects:       10_000,
+	visitors:       250_000,
+	bufferBytes:    8 << 20,
+	readerBytes:    48 << 20,
 }
 
 type audit struct {
 	config   Config
 	input    input
 	header   header
-	window   window
+	buffer   reorderBuffer
 	replay   *replay
 	tally    *tally
-	pairs    *pairs
+	deduper  *deduper
 	suspects *suspects
-	doubts   doubts
+	caveats  caveats
 }
 
-// request is a log's entry with its place.
+// request is a log's entry with what the audit has learned of it.
 type request struct {
-	arrival   int64 // by which the window sorts
+	arrival   int64 // in Unix microseconds; the buffer sorts by it
 	site      *Site
 	client    *agent.Client
 	identity  agent.Identity
 	address   clientip.Address
 	forwarded netip.Addr // whom a proxy says that it speaks for; invalid if the line does not say
-	viaCDN    bool       // by the survey's guess
+	viaCDN    bool       // as addressStats guesses
 	exempt    bool
-	hasProof  bool   // it had a ticket
+	hasTicket bool   // it had a ticket
 	target    string // without the ticket
 	origin    urlpath.Origin
 	accesslog.Entry
@@ -108,11 +109,11 @@ func newAudit(config Config, l limits) *audit {
 	config.Host = urlpath.Host(config.Host)
 	return &audit{
 		config:   config,
-		window:   window{limit: l.windowBytes},
+		buffer:   reorderBuffer{limit: l.bufferBytes},
 		replay:   newReplay(),
 		tally:    newTally(l),
-		pairs:    newPairs(l.waiting),
-		suspects: newSuspects(l.watched),
+		deduper:  newDeduper(l.pendingBuckets),
+		suspects: newSuspects(l.suspects),
 	}
 }
 
@@ -123,7 +124,7 @@ func (a *audit) read(ctx context.Context, logs []Log) error {
 	defer cancel()
 
 	// Parsing takes half of the time, so it has a goroutine of its own. That owns a.input.lineStats until it closes the channel.
-	chunks := make(chan []accesslog.Entry, a.window.limit/2/chunkBytes) // enough to read on while the window drains
+	chunks := make(chan []accesslog.Entry, a.buffer.limit/2/chunkBytes) // enough to read on while the buffer drains
 	var readErr error
 	go func() {
 		defer close(chunks)
@@ -135,24 +136,24 @@ func (a *audit) read(ctx context.Context, logs []Log) error {
 			if err := a.admit(&chunk[i]); err != nil {
 				return err
 			}
-			if a.window.isFull() {
-				a.drain(ctx, (len(a.window.requests)+1)/2)
+			if a.buffer.isFull() {
+				a.drain(ctx, (len(a.buffer.requests)+1)/2)
 			}
 		}
 	}
 	if readErr == nil {
-		a.drain(ctx, len(a.window.requests))
+		a.drain(ctx, len(a.buffer.requests))
 	}
 	return readErr
 }
 
-// drain counts the n earliest requests of the window.
+// drain counts the n earliest requests of the buffer.
 func (a *audit) drain(ctx context.Context, n int) {
-	a.window.sort()
-	due := a.window.requests[:n]
-	survey := surveyOf(a.window.requests)
+	a.buffer.sort()
+	due := a.buffer.requests[:n]
+	stats := newAddressStats(a.buffer.requests)
 	for _, r := range due {
-		a.settleAddress(r, survey)
+		a.resolveAddress(r, stats)
 	}
 	verifyAll(ctx, due)
 	for _, r := range due {
@@ -162,5 +163,5 @@ func (a *audit) drain(ctx context.Context, n int) {
 			a.countLine(ctx, r)
 		}
 	}
-	a.window.drop(n)
+	a.buffer.drop(n)
 }

@@ -173,7 +173,7 @@ func TestBadLinesAreCountedAndTheFirstNamed(t *testing.T) {
 	good := hit{agent: gptBot, uri: "/search"}.combined()
 	r := run(t, auditOf(against(robotsText)), good+"\noops\n"+good, strings.Repeat("oops\n", 20), "")
 	wantScores(t, r, "GPTBot 2/2")
-	if first := r.SkippedLines[0]; r.Lines != 23 || r.Skipped != 21 || len(r.SkippedLines) != namedLines || first.File != "log1" || first.Line != 3 {
+	if first := r.SkippedLines[0]; r.Lines != 23 || r.Skipped != 21 || len(r.SkippedLines) != maxSkippedLines || first.File != "log1" || first.Line != 3 {
 		t.Errorf("got %d lines, %d skipped, at %v", r.Lines, r.Skipped, r.SkippedLines)
 	}
 	wantNote(t, r, "log2 has no readable line")

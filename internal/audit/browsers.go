@@ -25,13 +25,13 @@ type browsers struct {
 	visitors visitors
 }
 
-// watchBrowser takes an access line with a browser's User-Agent.
-func (t *tally) watchBrowser(r *request, reading policy.Ruling, verdict engine.Verdict) {
+// countBrowser takes an access line with a browser's User-Agent.
+func (t *tally) countBrowser(r *request, ruling policy.Ruling, verdict engine.Verdict) {
 	b := &t.browsers
 	switch r.Challenge {
 	case asked:
 		b.asked++
-		b.challengeIsOn = b.challengeIsOn || !r.isMarked() // the trap asks too
+		b.challengeIsOn = b.challengeIsOn || !r.hasLoggedVerdict() // the trap asks too
 	case pressed:
 		b.pressed++
 	}
@@ -39,12 +39,12 @@ func (t *tally) watchBrowser(r *request, reading policy.Ruling, verdict engine.V
 		b.wouldAsk++
 	}
 
-	seen := visitor{requests: 1, disallowed: reading.Disallows(), loadedAsset: r.loadedAsset()}
+	seen := visitor{requests: 1, disallowed: ruling.Disallows(), loadedAsset: r.loadedAsset()}
 	if seen.loadedAsset {
 		b.assets++
 	}
 	if seen.disallowed {
-		t.tops.add(b.rules, reading.Rule.String())
+		t.tops.add(b.rules, ruling.Rule.String())
 	}
 	if seen.disallowed && r.isRead() && !r.exempt && r.gotPage() {
 		b.pages++

@@ -26,8 +26,8 @@ type outcome struct {
 // isRefused reports whether the handler writes a record for such a request.
 func (o *outcome) isRefused() bool { return o.reason != engine.NoReason || o.grace }
 
-// takeMark goes by what the handler logged.
-func (o *outcome) takeMark() {
+// useLoggedVerdict replaces the replay's verdict with what the handler logged.
+func (o *outcome) useLoggedVerdict() {
 	reason, known := engine.ParseReason(o.Violation.Reason)
 	switch {
 	case o.Violation.Grace:
@@ -44,8 +44,8 @@ func (o *outcome) breaksDisallow() bool {
 	return o.grace || o.reason == engine.Disallowed || o.reason == engine.Trap
 }
 
-// reading returns what the file would tell a client that obeyed it, whatever its kind.
-func (r *request) reading() policy.Ruling {
+// rulingIfObeyed returns what the file would tell a client that obeyed it, whatever its kind.
+func (r *request) rulingIfObeyed() policy.Ruling {
 	if r.site.Robots == nil || policy.IsAlwaysAllowed(r.target) {
 		return policy.Ruling{}
 	}
@@ -58,30 +58,30 @@ func (r *request) reading() policy.Ruling {
 func (a *audit) countRecord(r *request) {
 	logged := &r.Violation
 	o := outcome{request: r, kind: logged.Kind}
-	o.takeMark()
-	if a.pairs.takeLine(r) {
+	o.useLoggedVerdict()
+	if a.deduper.matchLine(r) {
 		return
 	}
 	o.bot = a.tally.bot(r.site, botID{logged.Bot, logged.Kind, r.identity == agent.Spoofed}, logged.Operator)
-	today := r.reading()
+	today := r.rulingIfObeyed()
 	o.disallowed = o.breaksDisallow() || today.Disallows()
 	if logged.Rule != "" && !o.grace {
 		o.rule = a.tally.rule(logged.Group, logged.Rule)
-		placeRecordsRule(&o, today)
+		setLineOfRecord(&o, today)
 	}
 	a.tally.count(&o)
-	a.pairs.records.add(&o)
+	a.deduper.records.add(&o)
 }
 
-func placeRecordsRule(o *outcome, today policy.Ruling) {
+func setLineOfRecord(o *outcome, today policy.Ruling) {
 	logged := &o.Violation
 	switch {
 	case today.Group == logged.Group && today.Rule.String() == logged.Rule:
-		o.rule.placeInFile(today.Rule.Line)
+		o.rule.setCurrentLine(today.Rule.Line)
 	case today.Group == logged.Group && today.Delay > 0 && o.reason == engine.CrawlDelay:
-		o.rule.placeInFile(today.DelayLine)
+		o.rule.setCurrentLine(today.DelayLine)
 	default:
-		o.rule.placeByRecord(logged.Line, o.Time.Unix())
+		o.rule.setRecordedLine(logged.Line, o.Time.Unix())
 	}
 }
 
@@ -91,24 +91,24 @@ func (a *audit) countLine(ctx context.Context, r *request) {
 	if o.bot != nil {
 		o.bot.inAccessLog = true
 	}
-	if a.predicts() { // there are no records to pair with
+	if a.predicts() { // there are no records to match
 		a.tally.count(&o)
 		return
 	}
 	if !o.isRefused() {
-		if !a.pairs.lendRecord(r) {
+		if !a.deduper.matchTentatively(r) {
 			a.tally.count(&o)
 		}
 		return
 	}
 
-	record, wasLent := a.pairs.takeRecord(r)
+	record, wasTentative := a.deduper.matchRecord(r)
 	if record == nil {
 		a.tally.count(&o)
-		a.pairs.lines.add(&o)
+		a.deduper.lines.add(&o)
 		return
 	}
-	if wasLent {
+	if wasTentative {
 		a.tally.count(o.asPassed())
 	}
 	o.bot, o.disallowed = record.bot, record.disallowed
@@ -126,25 +126,25 @@ func (o *outcome) asPassed() *outcome {
 
 func (a *audit) outcomeOfLine(ctx context.Context, r *request) outcome {
 	verdict, guessed := a.replay.judge(ctx, r)
-	client, reading := r.client, verdict.Ruling
-	if reading.Group == "" { // the file had no say
-		reading = r.reading()
+	client, ruling := r.client, verdict.Ruling
+	if ruling.Group == "" { // the file had no say
+		ruling = r.rulingIfObeyed()
 	}
-	a.doubts.addVerdict(r, guessed)
+	a.caveats.addVerdict(r, guessed)
 
-	o := outcome{request: r, kind: client.Kind, reason: verdict.Reason, excuse: verdict.Excuse, named: reading.Named}
+	o := outcome{request: r, kind: client.Kind, reason: verdict.Reason, excuse: verdict.Excuse, named: ruling.Named}
 	tooSoon := verdict.Reason == engine.CrawlDelay
 	if tooSoon && r.site.Options.Burst == 0 {
 		o.reason = engine.NoReason
 	}
-	if r.isMarked() && !a.predicts() {
-		o.takeMark()
+	if r.hasLoggedVerdict() && !a.predicts() {
+		o.useLoggedVerdict()
 	}
-	o.disallowed = o.breaksDisallow() || reading.Disallows()
+	o.disallowed = o.breaksDisallow() || ruling.Disallows()
 
 	if client.Kind == agent.Browser {
-		a.tally.watchBrowser(r, reading, verdict)
-		a.suspects.watch(r, reading.Disallows())
+		a.tally.countBrowser(r, ruling, verdict)
+		a.suspects.add(r, ruling.Disallows())
 		if !o.isRefused() {
 			return o
 		}
@@ -152,15 +152,15 @@ func (a *audit) outcomeOfLine(ctx context.Context, r *request) outcome {
 	o.bot = a.tally.bot(r.site, botID{client.Name, client.Kind, r.identity == agent.Spoofed}, client.Operator)
 	switch {
 	case tooSoon:
-		o.bot.tooSoon++
+		o.bot.delayBreaches++
 		delay := a.delayRule(verdict.Ruling)
-		delay.tooSoon++
+		delay.delayBreaches++
 		if o.reason == engine.CrawlDelay {
 			o.rule = delay
 		}
 	case o.reason == verdict.Reason && o.breaksDisallow() && verdict.Disallows():
 		o.rule = a.tally.rule(verdict.Group, verdict.Rule.String())
-		o.rule.placeInFile(verdict.Rule.Line)
+		o.rule.setCurrentLine(verdict.Rule.Line)
 	}
 	return o
 }
@@ -168,7 +168,7 @@ func (a *audit) outcomeOfLine(ctx context.Context, r *request) outcome {
 // delayRule names the rule as a violation record does.
 func (a *audit) delayRule(r policy.Ruling) *rule {
 	delay := a.tally.rule(r.Group, fmt.Sprintf("Crawl-delay: %g", r.Delay.Seconds()))
-	delay.placeInFile(r.DelayLine)
+	delay.setCurrentLine(r.DelayLine)
 	return delay
 }
 

@@ -2,7 +2,7 @@ package audit
 
 import (
 	"crypto/sha256"
-	_ "embed"
+	"embed"
 	"encoding/base64"
 	"html/template"
 	"io"
@@ -12,25 +12,19 @@ import (
 )
 
 var (
-	//go:embed page/page.html
-	pageHTML string
-	//go:embed page/parts.html
-	partsHTML string
+	//go:embed page/*.html
+	templates embed.FS
 	//go:embed page/page.css
-	pageCSS string
+	pageCSS template.CSS
 	//go:embed page/page.js
-	pageJS string
+	pageJS template.JS
 )
 
+// pageData is what the templates use beside the report's own fields and methods.
 type pageData struct {
 	*Report
-	Hosts, Logs, Flags, Summary, Account string
-	OtherNotes, BrowserFacts             []string
-
-	NoAdvice, OptionHint, SuspectsHint, UnboundHint, GraceHint, BehavedHint string
-
-	Offenders, Unbound, InGrace, Behaved []Bot
-	Detailed                             []Bot
+	NoAdvice, SuspectsHint, NotRefusedHint, GraceHint, BehavedHint string
+	Offenders, NotRefused, InGrace, Behaved, Detailed              []Bot
 
 	Chart       *chart // nil without violations
 	File        []fileLine
@@ -47,7 +41,7 @@ func (r *Report) WriteHTML(w io.Writer) error {
 	for i, b := range r.Bots {
 		ids[b.id()] = i
 	}
-	page, err := template.New("page").Funcs(template.FuncMap{
+	page, err := template.New("page.html").Funcs(template.FuncMap{
 		"text":     printable.String,
 		"readable": readable,
 		"comma":    comma[int64],
@@ -60,7 +54,7 @@ func (r *Report) WriteHTML(w io.Writer) error {
 		"share":    (*Traffic).share,
 		"taken":    (*Traffic).taken,
 		"fetched":  (*Traffic).fetched,
-	}).Parse(pageHTML + partsHTML)
+	}).ParseFS(templates, "page/*.html")
 	if err != nil {
 		return err
 	}
@@ -72,18 +66,12 @@ func (b Bot) id() botID { return botID{b.Name, b.Kind, b.Spoofed} }
 func (r *Report) pageData() pageData {
 	scriptHash := sha256.Sum256([]byte(pageJS))
 	d := pageData{
-		Report: r, Hosts: r.hosts, Logs: r.logs, Flags: r.flags, Summary: r.summary(), Account: r.account,
-		OtherNotes: r.Notes[len(r.Warnings):], BrowserFacts: r.browserFacts(),
-
-		NoAdvice: noAdvice, OptionHint: r.optionHint(), SuspectsHint: suspectsHint, UnboundHint: unboundHint, GraceHint: graceHint, BehavedHint: behavedHint,
-
-		Offenders: r.botsThat(offended), Unbound: r.botsThat(unbound), InGrace: r.botsThat(inGrace), Behaved: r.botsThat(behaved),
-
-		Chart: r.chart(), File: r.fileLines(),
-
-		Style: template.CSS(pageCSS), Script: template.JS(pageJS), ScriptHash: base64.StdEncoding.EncodeToString(scriptHash[:]),
+		Report: r, Chart: r.chart(), File: r.fileLines(),
+		NoAdvice: noAdvice, SuspectsHint: suspectsHint, NotRefusedHint: notRefusedHint, GraceHint: graceHint, BehavedHint: behavedHint,
+		Offenders: r.botsIn(misbehaved), NotRefused: r.botsIn(notRefused), InGrace: r.botsIn(inGrace), Behaved: r.botsIn(behaved),
+		Style: pageCSS, Script: pageJS, ScriptHash: base64.StdEncoding.EncodeToString(scriptHash[:]),
 	}
-	d.Detailed = slices.Concat(d.Offenders, r.botsThat(maybePerson), d.Unbound, d.InGrace, d.Behaved)
+	d.Detailed = slices.Concat(d.Offenders, r.botsIn(maybePerson), d.NotRefused, d.InGrace, d.Behaved)
 	d.FileChanged = slices.ContainsFunc(d.File, func(l fileLine) bool { return l.Repaired || l.OwnNumber == 0 })
 	return d
 }

@@ -67,8 +67,8 @@ func each(selector, value string) string {
 
 func first(selector string) string { return `document.querySelector("` + selector + `")` }
 
-// crowdOf returns a report on n bots with made-up names.
-func crowdOf(t *testing.T, n int) *Report {
+// reportOfBots returns a report on n bots with made-up names.
+func reportOfBots(t *testing.T, n int) *Report {
 	t.Helper()
 	hits := times(n, hit{uri: "/search"}, func(i int, h *hit) { h.agent = fmt.Sprintf("Made%dBot/1.0 (+https://made.example/)", i) })
 	return run(t, auditOf(against(robotsText)), logOf(hits, hit.access))
@@ -154,7 +154,7 @@ func TestPageAsAnOperatorUsesIt(t *testing.T) {
 
 	t.Run("it prints whole on A4", func(t *testing.T) {
 		pdftotext := testkit.Program(t, "pdftotext")
-		b.open(t, crowdOf(t, 19), 1200)
+		b.open(t, reportOfBots(t, 19), 1200)
 		pdf, err := chromedp.Run(b.ctx, chromedp.PrintToPDF(chromedp.PDFPaper(chromedp.PaperA4)))
 		testkit.Must(t, err)
 		cmd := exec.Command(pdftotext, "-", "-")
@@ -170,14 +170,14 @@ func TestPageAsAnOperatorUsesIt(t *testing.T) {
 	})
 
 	t.Run("a phone shows every column", func(t *testing.T) {
-		b.open(t, crowdOf(t, 19), 390)
+		b.open(t, reportOfBots(t, 19), 390)
 		b.expect(t, each("#offenders tbody tr:first-child > *", "e.offsetWidth > 0 && e.getBoundingClientRect().right <= innerWidth"),
 			strings.Repeat("true,", 8)+"true")
 		b.expect(t, each(".scroll, html", "e.scrollWidth > e.clientWidth")+".includes(true)", "false")
 	})
 
 	t.Run("many bots can be got around", func(t *testing.T) {
-		b.open(t, crowdOf(t, 594), 1200)
+		b.open(t, reportOfBots(t, 594), 1200)
 		b.expect(t, first("#rules")+".offsetTop < 3 * innerHeight", "true")
 		b.expect(t, each("nav a", "document.querySelector(e.hash).id"), "timeline,offenders,rules,file,notes,details")
 		b.expect(t, first("#offenders .rows")+".textContent", "594")
@@ -187,7 +187,7 @@ func TestPageAsAnOperatorUsesIt(t *testing.T) {
 	})
 
 	t.Run("the heading does not cover a focused link", func(t *testing.T) {
-		b.open(t, crowdOf(t, 100), 1200)
+		b.open(t, reportOfBots(t, 100), 1200)
 		b.expect(t, `(() => {
 			const links = document.querySelectorAll("#offenders tbody a"), heading = document.querySelector("#offenders thead th");
 			return [...links].reverse().every(link => (link.focus(), link.getBoundingClientRect().top >= heading.getBoundingClientRect().bottom));

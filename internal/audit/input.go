@@ -9,34 +9,34 @@ import (
 	"github.com/caddyrobotsenforce/caddy-robots-enforce/internal/accesslog"
 )
 
-const namedLines = 5 // skipped lines whose place is kept
+const maxSkippedLines = 5 // skipped lines whose place is kept
 
 // lineStats is what reading the logs shows of them.
 type lineStats struct {
 	lines, skipped int64
 	skippedLines   []SkippedLine
-	warnings       []string
+	warnings       sentences
 
-	all          byFormat
-	hasUserAgent bool // in an access line
-	hasHandler   bool // the handler writes to these logs
-	lostRequest  bool // a skipped line was in a known format
+	all            byFormat
+	hasUserAgent   bool // in an access line
+	hasHandler     bool // the handler writes to these logs
+	skippedRequest bool // a skipped line was in a known format
 }
 
 // input is what is known about the logs themselves.
 type input struct {
 	lineStats
 
-	admitted byFormat
-	hosts    sample
-	hostless int64
-	sites    []*Site // that got a request
+	admitted    byFormat
+	hosts       sample
+	withoutHost int64
+	sites       []*Site // that got a request
 
 	// The requests that were not admitted.
 	filtered       int64
-	passedOver     int64 // records, when a config is predicted
-	unguarded      int64 // they do not reach the handler
-	unguardedHosts sample
+	ignoredRecords int64 // records, when a config is predicted
+	unhandled      int64 // they do not reach the handler
+	unhandledHosts sample
 }
 
 type byFormat [accesslog.Record + 1]int64
@@ -45,13 +45,11 @@ func (n *byFormat) accessLines() int64 { return n[accesslog.Brief] + n[accesslog
 func (n *byFormat) records() int64     { return n[accesslog.Record] }
 func (n *byFormat) requests() int64    { return n.accessLines() + n.records() }
 
-func (in *lineStats) warn(warning string) { in.warnings = append(in.warnings, warning) }
-
 func (in *lineStats) skip(file string, bad *accesslog.LineError) {
 	in.lines++
 	in.skipped++
-	in.lostRequest = in.lostRequest || !bad.Foreign()
-	if len(in.skippedLines) < namedLines {
+	in.skippedRequest = in.skippedRequest || !bad.Foreign()
+	if len(in.skippedLines) < maxSkippedLines {
 		in.skippedLines = append(in.skippedLines, SkippedLine{file, bad.Line, bad.Err.Error()})
 	}
 }
@@ -71,19 +69,15 @@ func (in *input) admit(e *accesslog.Entry, place Placement) {
 		in.sites = append(in.sites, place.Site)
 	}
 	if e.Host == "" {
-		in.hostless++
+		in.withoutHost++
 	}
 	in.hosts.add(place.Origin.Host)
 }
 
-// onlyFile returns a site with the one robots.txt that judged every request, or nil.
-func (in *input) onlyFile() *Site {
-	for _, site := range in.sites {
-		if site.Robots == nil || site.Robots.Hash != in.sites[0].Robots.Hash {
-			return nil
-		}
-	}
-	if len(in.sites) == 0 {
+// siteWithOnlyFile returns a site with the one robots.txt that judged every request, or nil.
+func (in *input) siteWithOnlyFile() *Site {
+	hasFirstFile := func(s *Site) bool { return s.Robots != nil && s.Robots.Hash == in.sites[0].Robots.Hash }
+	if len(in.sites) == 0 || !in.everySite(hasFirstFile) {
 		return nil
 	}
 	return in.sites[0]
@@ -94,10 +88,10 @@ func (in *input) everySite(holds func(*Site) bool) bool {
 	return !slices.ContainsFunc(in.sites, func(s *Site) bool { return !holds(s) })
 }
 
-// quiet reports whether these are the logs of a handler that refused nothing. Foreign
+// refusedNothing reports whether these are the logs of a handler that refused nothing. Foreign
 // lines, such as systemd's, cast no doubt on that, but what may have been a record does.
-func (in *input) quiet() bool {
-	return in.hasHandler && in.all.requests() == 0 && !in.lostRequest && len(in.warnings) == 0
+func (in *input) refusedNothing() bool {
+	return in.hasHandler && in.all.requests() == 0 && !in.skippedRequest && len(in.warnings) == 0
 }
 
 // lacksUserAgents may be true of a few real requests too.
@@ -107,7 +101,7 @@ func (in *input) lacksUserAgents() bool { return in.all.accessLines() > 0 && !in
 func (in *input) check(c *Config) error {
 	hasRequests := in.all.requests() > 0
 	switch {
-	case in.quiet():
+	case in.refusedNothing():
 		return nil
 	case !hasRequests && in.skipped > 0:
 		s := in.skippedLines[0]
@@ -128,8 +122,8 @@ func (in *input) check(c *Config) error {
 	return nil
 }
 
-// account says what became of every line.
-func (in *input) account(requests int64) string {
+// lineSummary says what became of every line.
+func (in *input) lineSummary(requests int64) string {
 	parts := []string{plural(requests, "request")}
 	add := func(n int64, what string) {
 		if n > 0 {
@@ -138,8 +132,8 @@ func (in *input) account(requests int64) string {
 	}
 	add(in.admitted.requests()-requests, "repeating a request of the other log")
 	add(in.filtered, "left out by --host, --since or --until")
-	add(in.unguarded, "for requests that robots_enforce does not see in this config")
-	add(in.passedOver, "with violation records, which --config passes over")
+	add(in.unhandled, "for requests that robots_enforce does not see in this config")
+	add(in.ignoredRecords, "with violation records, which --config passes over")
 	add(in.all[accesslog.NoRequest], "with the server's other messages")
 	add(in.all[accesslog.NotHTTP], "for connections that sent no HTTP request")
 	return fmt.Sprintf("%s read: %s, %s skipped.", plural(in.lines, "line"), strings.Join(parts, ", "), comma(in.skipped))

@@ -51,7 +51,7 @@ func TestRulesPastTheirLimit(t *testing.T) {
 
 func TestSuspectsPastTheirLimit(t *testing.T) {
 	log := logOf(append(scrape("192.0.2.1", 20), scrape("192.0.2.2", 20)...), hit.combined)
-	r := run(t, limited(against(robotsText), func(l *limits) { l.watched = 1 }), log)
+	r := run(t, limited(against(robotsText), func(l *limits) { l.suspects = 1 }), log)
 	if len(r.Suspects) != 1 {
 		t.Errorf("got %v", r.Suspects)
 	}
@@ -84,7 +84,7 @@ func TestTimelineMergesItsPeriods(t *testing.T) {
 func TestMemoryStopsGrowing(t *testing.T) {
 	testkit.Slow(t)
 	const limit = 200
-	a := newAudit(against(robotsText), limits{unknownBots: limit, rules: limit, topValues: 10 * limit, waiting: limit, watched: limit, visitors: limit, windowBytes: 1 << 16})
+	a := newAudit(against(robotsText), limits{unknownBots: limit, rules: limit, topValues: 10 * limit, pendingBuckets: limit, suspects: limit, visitors: limit, bufferBytes: 1 << 16})
 	padding := strings.Repeat("x", 8<<10)
 	for i := range 4000 { // the identifier's cache has a limit of its own
 		testPolicy.Identify(fmt.Sprintf("Made%dBot/1.0", i))
@@ -149,14 +149,14 @@ func TestOnlyTheLogsOfOneTimeAreOpenTogether(t *testing.T) {
 		texts = append(texts, logOf(times(3, hit{agent: gptBot, uri: "/", at: -24 * time.Hour * day}), hit.combined))
 	}
 	for _, tt := range []struct {
-		logs       []Log
-		room, want int
+		logs             []Log
+		memoryLeft, want int
 	}{
 		{logsOf(texts...), defaultLimits.readerBytes, 1},
 		{logsOf(texts[0], texts[0], texts[0]), defaultLimits.readerBytes, 3},
 		{logsOf(texts[0], texts[0], texts[0]), 1, 1},
 	} {
-		m, most, requests := newMerger(tt.logs, nil, new(lineStats), tt.room), 0, 0
+		m, most, requests := newMerger(tt.logs, nil, new(lineStats), tt.memoryLeft), 0, 0
 		for _, err := m.next(); err == nil; _, err = m.next() {
 			most = max(most, len(m.open))
 			requests++

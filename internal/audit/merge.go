@@ -25,17 +25,18 @@ type Log struct {
 	Preview io.Reader
 }
 
-// A merger yields the requests of several logs, the one with the earliest stamp first.
+// A merger yields the requests of several logs, in the order in which they were logged.
 type merger struct {
 	layout *accesslog.Layout
 	stats  *lineStats
 
-	pending []*source // by start
-	open    []*source // each has a head
-	room    int       // in bytes, for more open logs
+	pending    []*logCursor // by start
+	open       []*logCursor // each has a head
+	memoryLeft int          // in bytes, for more open logs
 }
 
-type source struct {
+// A logCursor is a log, and how far it has been read.
+type logCursor struct {
 	Log
 	start  time.Time // zero if unknown
 	reader *accesslog.Reader
@@ -44,16 +45,16 @@ type source struct {
 	hasGoodLine, hasBadLine bool
 }
 
-func newMerger(logs []Log, layout *accesslog.Layout, stats *lineStats, room int) *merger {
-	m := &merger{layout: layout, stats: stats, room: room}
+func newMerger(logs []Log, layout *accesslog.Layout, stats *lineStats, memoryLeft int) *merger {
+	m := &merger{layout: layout, stats: stats, memoryLeft: memoryLeft}
 	for _, log := range logs {
-		s := &source{Log: log}
+		s := &logCursor{Log: log}
 		if len(logs) > 1 && log.Preview != nil {
 			s.start = startOf(log.Preview, layout)
 		}
 		m.pending = append(m.pending, s)
 	}
-	slices.SortStableFunc(m.pending, func(a, b *source) int { return a.start.Compare(b.start) })
+	slices.SortStableFunc(m.pending, func(a, b *logCursor) int { return a.start.Compare(b.start) })
 	return m
 }
 
@@ -70,7 +71,7 @@ func startOf(log io.Reader, layout *accesslog.Layout) time.Time {
 			return endOfTime
 		}
 		if e.IsRequest() {
-			return stampOf(&e)
+			return loggedAt(&e)
 		}
 	}
 	return time.Time{}
@@ -84,8 +85,8 @@ func arrivalOf(e *accesslog.Entry) time.Time {
 	return e.Time
 }
 
-// stampOf is the time by which a log is already in order.
-func stampOf(e *accesslog.Entry) time.Time { return arrivalOf(e).Add(e.Duration) }
+// loggedAt is the time by which a log is already in order.
+func loggedAt(e *accesslog.Entry) time.Time { return arrivalOf(e).Add(e.Duration) }
 
 // chunkBytes is how much of the logs is handed over at a time.
 const chunkBytes = 128 << 10
@@ -139,8 +140,8 @@ func (m *merger) next() (accesslog.Entry, error) {
 	return e, m.advance(s)
 }
 
-func (m *merger) earliest() *source {
-	return slices.MinFunc(m.open, func(a, b *source) int { return stampOf(&a.head).Compare(stampOf(&b.head)) })
+func (m *merger) earliest() *logCursor {
+	return slices.MinFunc(m.open, func(a, b *logCursor) int { return loggedAt(&a.head).Compare(loggedAt(&b.head)) })
 }
 
 func (m *merger) nextLogIsDue() bool {
@@ -150,7 +151,7 @@ func (m *merger) nextLogIsDue() bool {
 	case len(m.open) == 0:
 		return true
 	}
-	return m.room > 0 && !m.pending[0].start.After(stampOf(&m.earliest().head))
+	return m.memoryLeft > 0 && !m.pending[0].start.After(loggedAt(&m.earliest().head))
 }
 
 func (m *merger) openNext() error {
@@ -161,13 +162,13 @@ func (m *merger) openNext() error {
 		return m.ended(s, err)
 	}
 	s.reader = reader
-	m.room -= reader.Memory()
+	m.memoryLeft -= reader.Memory()
 	m.open = append(m.open, s)
 	return m.advance(s)
 }
 
 // advance gives an open log its next head, or closes it.
-func (m *merger) advance(s *source) error {
+func (m *merger) advance(s *logCursor) error {
 	for {
 		e, err := s.reader.Read()
 		if bad, ok := errors.AsType[*accesslog.LineError](err); ok {
@@ -189,23 +190,21 @@ func (m *merger) advance(s *source) error {
 }
 
 // ended returns only an error that stops the audit. The report tells of the others.
-func (m *merger) ended(s *source, err error) error {
-	switch {
-	case errors.Is(err, accesslog.ErrDamaged):
-		m.stats.warn(fmt.Sprintf("%s %v, so only the lines before that point count.", s.Name, err))
-	case !errors.Is(err, io.EOF):
+func (m *merger) ended(s *logCursor, err error) error {
+	isDamaged := errors.Is(err, accesslog.ErrDamaged)
+	if !isDamaged && !errors.Is(err, io.EOF) {
 		return fmt.Errorf("reading %s: %w", s.Name, err)
-	case s.hasBadLine && !s.hasGoodLine:
-		m.stats.warn(s.Name + " has no readable line.")
 	}
+	m.stats.warnings.add(isDamaged, "%s %v, so only the lines before that point count.", s.Name, err)
+	m.stats.warnings.add(!isDamaged && s.hasBadLine && !s.hasGoodLine, "%s has no readable line.", s.Name)
 	return nil
 }
 
-func (m *merger) closeLog(s *source) {
-	m.room += s.reader.Memory()
+func (m *merger) closeLog(s *logCursor) {
+	m.memoryLeft += s.reader.Memory()
 	s.reader.Close()
 	s.reader = nil
-	m.open = slices.DeleteFunc(m.open, func(other *source) bool { return other == s })
+	m.open = slices.DeleteFunc(m.open, func(other *logCursor) bool { return other == s })
 }
 
 func (m *merger) close() {

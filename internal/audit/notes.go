@@ -8,47 +8,47 @@ import (
 	"github.com/caddyrobotsenforce/caddy-robots-enforce/internal/clientip"
 )
 
-// doubts counts the requests of which a log says too little.
-type doubts struct {
-	masked, hidden int64 // their address is cut short, or a proxy's
-	forwarded      int64 // it is a proxy's, but the line has the client's too
-	unverified     int64 // their client can be verified, but there was no clear answer
-	guessed        int64 // their verdict depends on a type that is not logged
-	marked         int64 // the handler logged their verdict
+// caveats counts the requests of which a log says too little.
+type caveats struct {
+	masked, proxied int64 // their address is cut short, or a proxy's
+	forwarded       int64 // it is a proxy's, but the line has the client's too
+	unverified      int64 // their client can be verified, but there was no clear answer
+	guessed         int64 // their verdict depends on a type that is not logged
+	loggedVerdicts  int64 // the handler logged their verdict
 }
 
-func (d *doubts) addAddress(r *request) {
+func (c *caveats) addAddress(r *request) {
 	switch {
 	case r.address.Doubt == clientip.Masked:
-		d.masked++
+		c.masked++
 	case r.isViaProxy():
-		d.hidden++
+		c.proxied++
 	}
 }
 
-func (d *doubts) addVerdict(r *request, guessed bool) {
+func (c *caveats) addVerdict(r *request, guessed bool) {
 	if r.identity == agent.Unknown && isVerifiable(r.client) {
-		d.unverified++
+		c.unverified++
 	}
 	if guessed {
-		d.guessed++
+		c.guessed++
 	}
-	if r.isMarked() {
-		d.marked++
+	if r.hasLoggedVerdict() {
+		c.loggedVerdicts++
 	}
 }
 
-// mostlyHidden reports whether most requests came with a proxy's address.
-func (a *audit) mostlyHidden() bool { return 2*a.doubts.hidden > a.input.admitted.accessLines() }
+// mostlyProxied reports whether most requests came with a proxy's address.
+func (a *audit) mostlyProxied() bool { return 2*a.caveats.proxied > a.input.admitted.accessLines() }
 
 // warnings says what may make the whole report wrong.
 func (a *audit) warnings() []string {
 	in := &a.input
-	s := sentences(slices.Clone(in.warnings))
+	s := slices.Clone(in.warnings)
 	s.add(in.lacksUserAgents(), "No access line has a User-Agent, so everyone, people included, is taken for the script (none). "+
 		"The server probably does not log that header: Traefik, for one, drops it by default.")
-	s.add(in.unguarded > 0 && in.admitted.requests() == 0,
-		"In this config, robots_enforce sees none of the requests. They are for %s.", in.unguardedHosts)
+	s.add(in.unhandled > 0 && in.admitted.requests() == 0,
+		"In this config, robots_enforce sees none of the requests. They are for %s.", in.unhandledHosts)
 	return s
 }
 
@@ -61,50 +61,50 @@ func (a *audit) notesOnReplay(r *Report) sentences {
 	in := &a.input
 	access, records := in.admitted.accessLines() > 0, in.admitted.records() > 0
 	replayed := access && in.everySite(func(s *Site) bool { return s.Robots != nil })
-	var graces int64
+	var graceRefusals int64
 	for _, b := range r.Bots {
-		graces += b.Graces
+		graceRefusals += b.GraceRefusals
 	}
 
 	var s sentences
-	s.add(in.quiet(), "The log has messages of the handler, but no violation record.")
+	s.add(in.refusedNothing(), "The log has messages of the handler, but no violation record.")
 	s.add(in.filtered > 0 && !access && !records, "No request is left after --host, --since and --until.")
 	s.add(replayed, "Today's robots.txt was applied to past requests, which may have been made under other rules.")
 	s.add(access && a.predicts(), "This is a prediction: it takes every client to go on as it did, even after a refusal, and gives no grace.")
 	s.add(replayed && in.admitted[accesslog.Brief] > 0,
 		"This log has few of the requests' headers, so API calls cannot always be told from scripts, nor a page's images from visits. Caddy's own log has them all.")
-	s.add(a.doubts.guessed > 0, "The verdict on %s depends on whether the answer is a page. The log has no Content-Type for them, so that was guessed from the path.",
-		plural(a.doubts.guessed, "request"))
+	s.add(a.caveats.guessed > 0, "The verdict on %s depends on whether the answer is a page. The log has no Content-Type for them, so that was guessed from the path.",
+		plural(a.caveats.guessed, "request"))
 	s.add(r.Browsers.Predicted, "A log shows no cookies. In truth, a person who has pressed the button is not asked again.")
 	s.add(access && !replayed, "Without --robots, only the violations that the handler logged are counted.")
 	s.add(records && !access, "Violation records hold no allowed requests. Add the access log for shares, bytes and the bots that behaved.")
 	s.add(replayed && r.site != nil && len(in.hosts.values) > 1,
 		"The log covers several hosts (%s) and one file was applied to all. Pick one with --host.", in.hosts)
 	s.add(replayed && r.site == nil, "The sites have different robots.txt files, and equal rules are counted together. Pick one site with --host to see its file.")
-	s.add(a.config.Host != "" && in.hostless > 0, "--host could not narrow %s without a host, so they were taken for that host's.", plural(in.hostless, "line"))
-	s.add(graces > 0, "Not counted as violations: %s under grace.", plural(graces, "request"))
+	s.add(a.config.Host != "" && in.withoutHost > 0, "--host could not narrow %s without a host, so they were taken for that host's.", plural(in.withoutHost, "line"))
+	s.add(graceRefusals > 0, "Not counted as violations: %s under grace.", plural(graceRefusals, "request"))
 	s.add(a.predicts() && a.replay.lateLines > 0, "Judged apart from earlier bans and Crawl-delays, because they were logged far out of order: %s.",
 		plural(a.replay.lateLines, "request"))
 
-	lines, waiting := &a.pairs.lines, &a.pairs.records
-	s.add(lines.unpaired > 0 && waiting.unpaired > 0, "Left unpaired: %s and %s. If these are the same requests, they are counted twice: "+
+	lines, pending := &a.deduper.lines, &a.deduper.records
+	s.add(lines.unmatched > 0 && pending.unmatched > 0, "Left unpaired: %s and %s. If these are the same requests, they are counted twice: "+
 		"check that the logs' times agree, as they may not with time_local in only one.",
-		plural(lines.unpaired, "marked access line"), plural(waiting.unpaired, "violation record"))
-	s.add(access && waiting.unpaired > 0 && (lines.forgot || waiting.forgot),
+		plural(lines.unmatched, "marked access line"), plural(pending.unmatched, "violation record"))
+	s.add(access && pending.unmatched > 0 && (lines.overflowed || pending.overflowed),
 		"Some violations may be counted twice, from an access line and from a record. Name the logs as files of their own, so that they can be merged by time.")
 	return s
 }
 
 func (a *audit) notesOnAddresses() sentences {
-	d := &a.doubts
+	c := &a.caveats
 
 	var s sentences
-	s.add(d.masked > 0, "The addresses of %s look masked, as by Caddy's ip_mask. Nobody there is called spoofed, banned or too soon.", plural(d.masked, "request"))
-	s.add(d.hidden > 0, "The addresses of %s are private, or look like a CDN's or a proxy's. Nobody there is called spoofed.", plural(d.hidden, "request"))
-	s.add(d.forwarded > 0 && !a.predicts(), "For %s from a proxy, the forwarded address was used.", plural(d.forwarded, "request"))
+	s.add(c.masked > 0, "The addresses of %s look masked, as by Caddy's ip_mask. Nobody there is called spoofed, banned or too soon.", plural(c.masked, "request"))
+	s.add(c.proxied > 0, "The addresses of %s are private, or look like a CDN's or a proxy's. Nobody there is called spoofed.", plural(c.proxied, "request"))
+	s.add(c.forwarded > 0 && !a.predicts(), "For %s from a proxy, the forwarded address was used.", plural(c.forwarded, "request"))
 	s.add(slices.ContainsFunc(a.input.sites, verifies), "Addresses were checked against today's ranges and DNS, which may have changed since.")
-	s.add(d.unverified > 0, "Left under the name they claim: %s from a proxy or a private address, or whose check gave no clear answer.",
-		plural(d.unverified, "line"))
+	s.add(c.unverified > 0, "Left under the name they claim: %s from a proxy or a private address, or whose check gave no clear answer.",
+		plural(c.unverified, "line"))
 	return s
 }
 
@@ -116,6 +116,6 @@ func (a *audit) notesOnLimits(r *Report) sentences {
 	s.add(t.mergedBots, "Past %s unknown names, further ones were merged into %q.", comma(l.unknownBots), other)
 	s.add(t.mergedRules, "Past %s rules, further ones were merged into %q.", comma(l.rules), other)
 	s.add(t.browsers.visitors.weight() > 1, "Browsers' addresses are estimated from a sample, since there were over %s.", comma(l.visitors))
-	s.add(a.suspects.overflowed, "Suspects were sought only among the first %s browsers' addresses to fetch robots.txt.", comma(l.watched))
+	s.add(a.suspects.overflowed, "Suspects were sought only among the first %s browsers' addresses to fetch robots.txt.", comma(l.suspects))
 	return s
 }

@@ -29,7 +29,7 @@ func reportOf(text string) *Report {
 		Warnings:     []string{text},
 		Browsers:     Browsers{DisallowedRequests: 1, TopRules: top},
 		Advice:       []Advice{{Text: text}},
-		hosts:        text, logs: text, flags: text,
+		Hosts:        text, Logs: text, Flags: text,
 		site: against(text).Site,
 	}
 }
@@ -124,7 +124,7 @@ func TestEveryLineIsAccountedFor(t *testing.T) {
 		`{"level":"info","msg":"serving"}`+"\n"+`::1 - - [02/Mar/2026:12:00:00 +0000] "-" 408 0 "-" "-"`+"\noops")
 	const want = "6 lines read: 1 request, 1 repeating a request of the other log, 1 left out by --host, --since or --until, " +
 		"1 with the server's other messages, 1 for connections that sent no HTTP request, 1 skipped."
-	if r.account != want {
-		t.Errorf("got  %s\nwant %s", r.account, want)
+	if r.LineSummary != want {
+		t.Errorf("got  %s\nwant %s", r.LineSummary, want)
 	}
 }

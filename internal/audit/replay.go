@@ -17,79 +17,77 @@ const jitter = 2 * time.Second
 
 // A replay puts a log's requests to the engine, on the log's clock.
 type replay struct {
-	// A request that is still late after the window is a long download, or the start of an older
-	// log in the same stream. The store would hold later requests against it, so it has a lane of its own.
-	main, late lane
+	// A request that is still late after the reorder buffer is a long download, or the start of an older
+	// log in the same stream. The store would hold later requests against it, so it has a simulation of its own.
+	main, late simulation
 	lateLines  int64
 
 	header  header
 	current knownIdentity // of the request that is being judged
 }
 
-// A lane is a run of time, and what the rules remember of it. The sites share a store, as they do in one Caddy.
-type lane struct {
+// A simulation is a clock that only moves forward, and the bans and rate limits up to its time. The sites share a store, as they do in one Caddy.
+type simulation struct {
 	clock   time.Time
 	store   store.Store
 	engines map[*Site]*engine.Engine
 }
 
-func newReplay() *replay {
-	return &replay{main: newLane(), late: newLane()}
+func newReplay() *replay { return &replay{main: newSimulation(), late: newSimulation()} }
+
+func newSimulation() simulation {
+	return simulation{store: compactStore{store.NewMemory(store.Config{})}, engines: map[*Site]*engine.Engine{}}
 }
 
-func newLane() lane {
-	return lane{store: terseStore{store.NewMemory(store.Config{})}, engines: map[*Site]*engine.Engine{}}
-}
+// A compactStore does not keep who earned a ban. Nobody lists a replay's bans, and a flood of them must fit in memory.
+type compactStore struct{ store.Store }
 
-// A terseStore does not keep who earned a ban. Nobody lists a replay's bans, and a flood of them must fit in memory.
-type terseStore struct{ store.Store }
-
-func (s terseStore) Ban(now time.Time, b store.Ban, d time.Duration) bool {
+func (s compactStore) Ban(now time.Time, b store.Ban, d time.Duration) bool {
 	return s.Store.Ban(now, store.Ban{Address: b.Address, Reason: b.Reason}, d)
 }
 
-func (s terseStore) Strike(now time.Time, b store.Ban, limit store.Limit, d time.Duration) bool {
+func (s compactStore) Strike(now time.Time, b store.Ban, limit store.Limit, d time.Duration) bool {
 	return s.Store.Strike(now, store.Ban{Address: b.Address}, limit, d)
 }
 
-func (l *lane) isPast(t time.Time) bool { return l.clock.Sub(t) > jitter }
+func (sim *simulation) hasPassed(t time.Time) bool { return sim.clock.Sub(t) > jitter }
 
-// laneAt returns the lane for a request's time, with its clock moved there.
-func (p *replay) laneAt(t time.Time) *lane {
-	l := &p.main
-	if l.isPast(t) {
-		l = &p.late
+// simulationAt returns the simulation for a request's time, with its clock moved there.
+func (p *replay) simulationAt(t time.Time) *simulation {
+	sim := &p.main
+	if sim.hasPassed(t) {
+		sim = &p.late
 		p.lateLines++
 	}
-	if l.isPast(t) {
-		*l = newLane()
+	if sim.hasPassed(t) {
+		*sim = newSimulation()
 	}
-	if t.After(l.clock) {
-		l.clock = t
+	if t.After(sim.clock) {
+		sim.clock = t
 	}
-	return l
+	return sim
 }
 
 // engineFor returns an engine that always paces, since the report counts breaches of a Crawl-delay even where nobody enforces it.
-func (p *replay) engineFor(l *lane, site *Site) *engine.Engine {
-	if l.engines[site] == nil {
+func (p *replay) engineFor(sim *simulation, site *Site) *engine.Engine {
+	if sim.engines[site] == nil {
 		options := site.Options
 		options.Burst = cmp.Or(options.Burst, engine.DefaultBurst)
 		var verifier engine.Verifier
 		if site.Verifier != nil {
 			verifier = &p.current
 		}
-		l.engines[site] = engine.New(options, engine.OneFile(site.Robots), l.store, verifier)
+		sim.engines[site] = engine.New(options, engine.OneFile(site.Robots), sim.store, verifier)
 	}
-	return l.engines[site]
+	return sim.engines[site]
 }
 
 // judge asks the engine as the handler would: first before the site has answered, and again if a page changes the verdict.
 func (p *replay) judge(ctx context.Context, r *request) (verdict engine.Verdict, guessed bool) {
-	l := p.laneAt(r.Time)
-	e := p.engineFor(l, r.site)
+	sim := p.simulationAt(r.Time)
+	e := p.engineFor(sim, r.site)
 	if r.Challenge == pressed {
-		e.Press(l.clock, r.address, r.target)
+		e.Press(sim.clock, r.address, r.target)
 		return engine.Verdict{}, false
 	}
 	if e.PassesUnjudged(r.client, r.target, func() urlpath.Origin { return r.origin }, func() netip.Addr { return r.address.IP }) {
@@ -98,7 +96,7 @@ func (p *replay) judge(ctx context.Context, r *request) (verdict engine.Verdict,
 
 	p.current = knownIdentity(r.identity)
 	question := engine.Request{
-		Time:    l.clock,
+		Time:    sim.clock,
 		Client:  r.client,
 		Address: r.address,
 		Origin:  r.origin,
@@ -107,11 +105,11 @@ func (p *replay) judge(ctx context.Context, r *request) (verdict engine.Verdict,
 		Header:  p.header.fill(&r.Entry),
 		Exempt:  r.exempt,
 	}
-	if r.hasProof {
+	if r.hasTicket {
 		question.Proof = engine.Pressed
 	}
 	verdict = e.Judge(ctx, question)
-	guessed = verdict.UnlessPage && r.hidesType()
+	guessed = verdict.UnlessPage && r.lacksContentType()
 	if verdict.UnlessPage && r.wouldGetPage() {
 		question.Answer = engine.Page
 		verdict = e.Judge(ctx, question)

@@ -14,9 +14,9 @@ import (
 
 func TestWhoIsPacedAndWhoIsSpoofedIsAsInTheHandler(t *testing.T) {
 	for name, tt := range map[string]struct {
-		addr    func(i int) string
-		tooSoon int64
-		spoofed bool
+		addr          func(i int) string
+		delayBreaches int64
+		spoofed       bool
 	}{
 		"rotating within one /64": {func(i int) string { return fmt.Sprintf("2001:db8::%x", i+1) }, 7, true},
 		"from Cloudflare":         {func(int) string { return "104.16.0.1" }, 0, false},
@@ -28,7 +28,7 @@ func TestWhoIsPacedAndWhoIsSpoofedIsAsInTheHandler(t *testing.T) {
 		hits := times(10, hit{agent: googlebot, uri: "/"}, func(i int, h *hit) { h.addr = tt.addr(i) })
 		for _, format := range []func(hit) string{hit.access, hit.combined} {
 			bots := run(t, auditOf(config), logOf(hits, format)).Bots
-			if len(bots) != 1 || bots[0].CrawlDelayBreaches != tt.tooSoon || bots[0].Spoofed != tt.spoofed {
+			if len(bots) != 1 || bots[0].CrawlDelayBreaches != tt.delayBreaches || bots[0].Spoofed != tt.spoofed {
 				t.Errorf("%s: got %+v", name, bots)
 			}
 		}
@@ -47,7 +47,7 @@ func TestLogsAreMergedByTime(t *testing.T) {
 	// Only the requests of the hour after the trap meet its ban.
 	one, two := at(0, "/")+at(20, "/")+at(90, "/"), at(10, "/trap/")+at(30, "/")
 	for _, logs := range [][]string{{one, two}, {two, one}} {
-		r := run(t, limited(trapping(t), func(l *limits) { l.windowBytes = 1 }), logs...)
+		r := run(t, limited(trapping(t), func(l *limits) { l.bufferBytes = 1 }), logs...)
 		if want := []Count{{"trap", 1}, {"banned", 2}}; !slices.Equal(r.Bots[0].Reasons, want) {
 			t.Errorf("got %v, want %v", r.Bots[0].Reasons, want)
 		}
@@ -58,9 +58,9 @@ func TestRequestsAreJudgedInOrderOfArrival(t *testing.T) {
 	log := logOf([]hit{{agent: gptBot, uri: "/trap/", at: time.Second}, {agent: gptBot, uri: "/download", took: time.Minute}}, hit.access)
 	wantScores(t, run(t, auditOf(trapping(t)), log), "GPTBot 1/2")
 
-	// Past the window, the download is not held against the ban either.
+	// Past the reorder buffer, the download is not held against the ban either.
 	log = strings.Replace(log, "\n", "\n"+hit{agent: gptBot, uri: "/", at: 30 * time.Second}.access(), 1)
-	r := run(t, limited(trapping(t), func(l *limits) { l.windowBytes = 1 }), log)
+	r := run(t, limited(trapping(t), func(l *limits) { l.bufferBytes = 1 }), log)
 	wantScores(t, r, "GPTBot 2/3")
 	wantNote(t, r, "far out of order: 1 request")
 }
@@ -70,7 +70,7 @@ func TestOlderLogsLaterInAStreamAreStillPaced(t *testing.T) {
 	for day := range time.Duration(3) {
 		hits = append(hits, times(10, hit{agent: gptBot, uri: "/", at: -24 * time.Hour * day})...)
 	}
-	a := limited(against("User-agent: *\nCrawl-delay: 5\n"), func(l *limits) { l.windowBytes = 1 })
+	a := limited(against("User-agent: *\nCrawl-delay: 5\n"), func(l *limits) { l.bufferBytes = 1 })
 	if got := run(t, a, logOf(hits, hit.combined)).Bots[0].CrawlDelayBreaches; got != 3*7 {
 		t.Errorf("got %d breaches, want 21", got)
 	}
@@ -117,9 +117,9 @@ func TestWhatGotThrough(t *testing.T) {
 	if got := fmt.Sprint(b.Requests, b.DisallowedRequests, b.Addresses, b.SeenOnce, b.WithoutAssets, b.TopRules); got != "77 74 74 72 73 [{Disallow: /private/ 72} {Disallow: /search 2}]" {
 		t.Errorf("got %s", got)
 	}
-	for c, want := range map[conduct]string{offended: "", unbound: "Wget 500 50 kB", inGrace: "GPTBot 16 0 B", behaved: "Googlebot 0 0 B"} {
+	for c, want := range map[category]string{misbehaved: "", notRefused: "Wget 500 50 kB", inGrace: "GPTBot 16 0 B", behaved: "Googlebot 0 0 B"} {
 		var got string
-		for _, b := range r.botsThat(c) {
+		for _, b := range r.botsIn(c) {
 			got += fmt.Sprint(b.Name, " ", b.DisallowedRequests, " ", b.taken())
 		}
 		if got != want {

@@ -29,10 +29,13 @@ type Report struct {
 	// Warnings are the first of the notes. They tell of a log that is damaged, incomplete or misleading.
 	Warnings []string `json:"-"`
 
-	hosts, logs, flags string
-	account            string        // of every line
-	site               *Site         // nil unless one file judged every request
-	hits               map[int]int64 // by line of that file
+	Hosts       string `json:"-"`
+	Logs        string `json:"-"`
+	Flags       string `json:"-"`
+	LineSummary string `json:"-"` // what became of every line
+
+	site *Site         // nil unless one file judged every request
+	hits map[int]int64 // by line of that file
 }
 
 // Browsers is what the requests with a browser's User-Agent did. They come from people, and from scrapers that pose as people.
@@ -83,12 +86,12 @@ type Bot struct {
 	LastViolation      time.Time `json:"last_violation,omitzero"`
 	UserAgents         []string  `json:"user_agents"` // the first few
 
-	Hosts       string  `json:"-"`
-	Graces      int64   `json:"-"` // refusals that were no violation
-	PassedPaths []Count `json:"-"` // disallowed, but no violation
+	Hosts         string  `json:"-"`
+	GraceRefusals int64   `json:"-"` // refusals that were no violation
+	PassedPaths   []Count `json:"-"` // disallowed, but no violation
 
 	timeline []int64 // its part of the report's
-	served   served
+	answers  answers
 }
 
 // Traffic is what only an access log can tell about a bot.
@@ -134,35 +137,35 @@ type SkippedLine struct {
 	Cause string `json:"cause"`
 }
 
-// A conduct is the list that a report shows a bot in.
-type conduct uint8
+// A category is the list that a report shows a bot in.
+type category uint8
 
 const (
-	behaved conduct = iota
-	offended
+	behaved category = iota
+	misbehaved
 	inGrace
-	unbound
+	notRefused
 	maybePerson
 )
 
-func (b Bot) conduct() conduct {
+func (b Bot) category() category {
 	switch {
 	case b.Kind == agent.Browser:
 		return maybePerson
 	case b.Violations > 0 || b.CrawlDelayBreaches > 0:
-		return offended
-	case b.Graces > 0:
+		return misbehaved
+	case b.GraceRefusals > 0:
 		return inGrace
 	case b.DisallowedRequests > 0:
-		return unbound
+		return notRefused
 	}
 	return behaved
 }
 
-// botsThat returns the bots of one conduct, the most notable first.
-func (r *Report) botsThat(c conduct) []Bot {
-	bots := slices.DeleteFunc(slices.Clone(r.Bots), func(b Bot) bool { return b.conduct() != c })
-	if c != offended {
+// botsIn returns the bots of one category, the most notable first.
+func (r *Report) botsIn(c category) []Bot {
+	bots := slices.DeleteFunc(slices.Clone(r.Bots), func(b Bot) bool { return b.category() != c })
+	if c != misbehaved {
 		slices.SortStableFunc(bots, func(a, b Bot) int { return cmp.Compare(b.DisallowedRequests, a.DisallowedRequests) })
 	}
 	return bots
@@ -192,9 +195,9 @@ func (a *audit) report(logs []Log) (*Report, error) {
 	for _, log := range logs {
 		names.add(log.Name)
 	}
-	r.hosts, r.logs, r.flags = cmp.Or(a.config.Host, in.hosts.String()), names.String(), a.config.Flags
-	r.account = in.account(r.Requests)
-	r.site = in.onlyFile()
+	r.Hosts, r.Logs, r.Flags = cmp.Or(a.config.Host, in.hosts.String()), names.String(), a.config.Flags
+	r.LineSummary = in.lineSummary(r.Requests)
+	r.site = in.siteWithOnlyFile()
 	for i := range r.Rules {
 		r.Rules[i].Current = r.Rules[i].Current && r.site != nil
 	}

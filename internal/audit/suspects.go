@@ -18,30 +18,30 @@ const suspectPaths = 10
 // suspects watches the addresses from which a browser has fetched robots.txt, as people seldom do.
 type suspects struct {
 	limit      int
-	watched    map[netip.Addr]*watched
+	candidates map[netip.Addr]*candidate
 	overflowed bool
 }
 
-type watched struct {
+type candidate struct {
 	Suspect
 	paths []uint64 // hashes, up to suspectPaths
 }
 
 func newSuspects(limit int) *suspects {
-	return &suspects{limit: limit, watched: map[netip.Addr]*watched{}}
+	return &suspects{limit: limit, candidates: map[netip.Addr]*candidate{}}
 }
 
-// watch takes a request with a browser's User-Agent.
-func (s *suspects) watch(r *request, disallowed bool) {
-	w := s.watched[r.address.IP]
+// add takes a request with a browser's User-Agent.
+func (s *suspects) add(r *request, disallowed bool) {
+	c := s.candidates[r.address.IP]
 	switch {
-	case w == nil && policy.IsRobotsFile(r.target):
+	case c == nil && policy.IsRobotsFile(r.target):
 		s.start(r)
-	case w != nil && disallowed:
-		w.DisallowedRequests++
+	case c != nil && disallowed:
+		c.DisallowedRequests++
 		path := xxhash.Sum64String(r.target)
-		if len(w.paths) < suspectPaths && !slices.Contains(w.paths, path) {
-			w.paths = append(w.paths, path)
+		if len(c.paths) < suspectPaths && !slices.Contains(c.paths, path) {
+			c.paths = append(c.paths, path)
 		}
 	}
 }
@@ -51,19 +51,19 @@ func (s *suspects) start(r *request) {
 	if r.viaCDN || (r.address.Shared() && r.address.Doubt != clientip.Private) {
 		return
 	}
-	if len(s.watched) >= s.limit {
+	if len(s.candidates) >= s.limit {
 		s.overflowed = true
 		return
 	}
 	suspect := Suspect{Address: r.address.IP.String(), UserAgent: strings.Clone(shorten(r.UserAgent, maxSample))}
-	s.watched[r.address.IP] = &watched{Suspect: suspect}
+	s.candidates[r.address.IP] = &candidate{Suspect: suspect}
 }
 
 func (s *suspects) report() []Suspect {
 	list := []Suspect{}
-	for _, w := range s.watched {
-		if len(w.paths) == suspectPaths {
-			list = append(list, w.Suspect)
+	for _, c := range s.candidates {
+		if len(c.paths) == suspectPaths {
+			list = append(list, c.Suspect)
 		}
 	}
 	slices.SortFunc(list, func(a, b Suspect) int {

@@ -20,7 +20,8 @@ type tally struct {
 	limits limits
 
 	requests    int64
-	timeline    *timeline
+	timeline    timeline
+	violations  series
 	tops        topLists
 	bots        map[botID]*bot
 	unknownBots int
@@ -41,24 +42,24 @@ type bot struct {
 	botID
 	operator          string
 	userAgents, hosts sample
-	seen, offended    span
+	seen, violated    span
 	violations        series
 
-	requests, disallowed, graces int64
-	byReason                     map[engine.Reason]int64
-	tooSoon                      int64 // by replay
-	taken                        int64 // bytes
+	requests, disallowed, graceRefusals int64
+	byReason                            map[engine.Reason]int64
+	delayBreaches                       int64 // by replay
+	disallowedBytes                     int64 // bytes
 
-	served                            served
+	answers                           answers
 	known, inAccessLog, fetchedRobots bool
 	rules, paths, addrs               *topList // of violations
 	passedPaths                       *topList // disallowed, but no violation
 }
 
-// served counts a bot's successful answers, as evidence for advice.
-type served struct {
-	uninvited                  int64 // allowed, though no group names it
-	unboundPages               int64 // disallowed, but * does not apply to its kind
+// answers counts a bot's successful answers, as evidence for advice.
+type answers struct {
+	allowedUnnamed             int64 // allowed, though no group names it
+	excusedPages               int64 // disallowed, but * does not apply to its kind
 	refusedPages, refusedFiles int64 // disallowed, and refused once the file is enforced
 }
 
@@ -72,25 +73,25 @@ type ruleID struct{ group, text string }
 
 type rule struct {
 	ruleID
-	violations int64
-	tooSoon    int64 // by replay
-	line       int
-	inFile     bool
-	placedAt   int64 // Unix time of the record that gave line
+	violations    int64
+	delayBreaches int64 // by replay
+	line          int
+	isCurrent     bool
+	recordedAt    int64 // Unix time of the record that gave line
 }
 
-func (r *rule) placeInFile(line int) { r.line, r.inFile = line, true }
+func (r *rule) setCurrentLine(line int) { r.line, r.isCurrent = line, true }
 
-func (r *rule) placeByRecord(line int, unix int64) {
-	if !r.inFile && unix >= r.placedAt {
-		r.line, r.placedAt = line, unix
+func (r *rule) setRecordedLine(line int, unix int64) {
+	if !r.isCurrent && unix >= r.recordedAt {
+		r.line, r.recordedAt = line, unix
 	}
 }
 
 func newTally(l limits) *tally {
 	t := &tally{
 		limits:   l,
-		timeline: newTimeline(),
+		timeline: timeline{step: steps[0]},
 		tops:     topLists{budget: l.topValues},
 		bots:     map[botID]*bot{},
 		rules:    map[ruleID]*rule{},
@@ -167,7 +168,7 @@ func (t *tally) count(o *outcome) {
 		b.disallowed++
 	}
 	if o.grace {
-		b.graces++
+		b.graceRefusals++
 	}
 	switch {
 	case o.reason != engine.NoReason:
@@ -183,8 +184,9 @@ func (t *tally) count(o *outcome) {
 func (t *tally) countViolation(o *outcome) {
 	b, unix := o.bot, o.Time.Unix()
 	b.byReason[o.reason]++
-	b.offended.extend(unix)
+	b.violated.extend(unix)
 	b.violations.add(unix, t.timeline.step)
+	t.violations.add(unix, t.timeline.step)
 	t.tops.add(b.paths, o.target)
 	if o.address.IP.IsValid() {
 		t.tops.add(b.addrs, o.address.IP.String())
@@ -207,25 +209,25 @@ func (t *tally) countAnswer(o *outcome) {
 		return
 	}
 	if o.disallowed {
-		b.taken += o.Size
+		b.disallowedBytes += o.Size
 	}
 
 	switch {
 	case !o.disallowed:
 		if !o.named && !o.isRefused() && o.excuse == engine.NoExcuse {
-			b.served.uninvited++
+			b.answers.allowedUnnamed++
 		}
 	case !o.isRefused():
 		if o.excuse == engine.OtherKind && o.isRead() && o.gotPage() {
-			b.served.unboundPages++
+			b.answers.excusedPages++
 		}
 	case !b.mayBeOwn():
 	case o.gotPage():
-		b.served.refusedPages++
+		b.answers.refusedPages++
 	case o.api() != "":
 		t.tops.add(t.apis, o.api())
 	case !o.loadedAsset(): // a script that fetches a page's styles is a scanner
-		b.served.refusedFiles++
+		b.answers.refusedFiles++
 	}
 }
 
@@ -233,16 +235,13 @@ func (t *tally) countAnswer(o *outcome) {
 func (t *tally) report() *Report {
 	r := &Report{Requests: t.requests, Bots: []Bot{}, Rules: []Rule{}, Browsers: t.browsers.report()}
 	r.FirstSeen, r.LastSeen = t.timeline.span.times()
-	r.Timeline = t.timeline.empty()
+	r.Timeline = t.timeline.report(&t.violations)
 	for _, b := range t.bots {
 		if b.requests == 0 {
 			continue
 		}
 		bot := b.report()
-		bot.timeline = t.timeline.spread(&b.violations)
-		for i, n := range bot.timeline {
-			r.Timeline.Violations[i] += n
-		}
+		bot.timeline = t.timeline.countsOf(&b.violations)
 		r.Bots = append(r.Bots, bot)
 		r.Violations += bot.Violations
 	}
@@ -251,13 +250,13 @@ func (t *tally) report() *Report {
 	r.hits = map[int]int64{}
 	for _, rule := range t.rules {
 		if rule.text == other {
-			rule.line, rule.inFile = 0, false
+			rule.line, rule.isCurrent = 0, false
 		}
-		if rule.inFile {
-			r.hits[rule.line] += max(rule.violations, rule.tooSoon)
+		if rule.isCurrent {
+			r.hits[rule.line] += max(rule.violations, rule.delayBreaches)
 		}
 		if rule.violations > 0 {
-			r.Rules = append(r.Rules, Rule{rule.group, rule.text, rule.line, rule.inFile, rule.violations})
+			r.Rules = append(r.Rules, Rule{rule.group, rule.text, rule.line, rule.isCurrent, rule.violations})
 		}
 	}
 	slices.SortFunc(r.Rules, func(a, b Rule) int {
@@ -276,7 +275,7 @@ func (b *bot) report() Bot {
 		Requests:           b.requests,
 		DisallowedRequests: b.disallowed,
 		// The replay finds again the breaches that the handler logged.
-		CrawlDelayBreaches: max(b.tooSoon, b.byReason[engine.CrawlDelay]),
+		CrawlDelayBreaches: max(b.delayBreaches, b.byReason[engine.CrawlDelay]),
 
 		Reasons:      []Count{},
 		TopRules:     b.rules.report(),
@@ -285,20 +284,20 @@ func (b *bot) report() Bot {
 		Approximate:  b.rules.approximate || b.paths.approximate || b.addrs.approximate || b.passedPaths.approximate,
 		UserAgents:   append([]string{}, b.userAgents.values...),
 
-		Hosts:       b.hosts.String(),
-		Graces:      b.graces,
-		PassedPaths: b.passedPaths.report(),
+		Hosts:         b.hosts.String(),
+		GraceRefusals: b.graceRefusals,
+		PassedPaths:   b.passedPaths.report(),
 
-		served: b.served,
+		answers: b.answers,
 	}
 	r.FirstSeen, r.LastSeen = b.seen.times()
-	r.FirstViolation, r.LastViolation = b.offended.times()
+	r.FirstViolation, r.LastViolation = b.violated.times()
 	for _, reason := range slices.Sorted(maps.Keys(b.byReason)) {
 		r.Reasons = append(r.Reasons, Count{reason.String(), b.byReason[reason]})
 		r.Violations += b.byReason[reason]
 	}
 	if b.inAccessLog {
-		r.Traffic = &Traffic{float64(r.Violations) / float64(r.Requests), b.taken, b.fetchedRobots}
+		r.Traffic = &Traffic{float64(r.Violations) / float64(r.Requests), b.disallowedBytes, b.fetchedRobots}
 	}
 	return r
 }

@@ -20,8 +20,8 @@ const (
 
 const ellipsis = "…"
 
-// asLogged returns text as Caddy would log it, with each invalid byte replaced, so that it is the same from every log.
-func asLogged(text string) string {
+// validUTF8 returns text as Caddy would log it, with each invalid byte replaced, so that it is the same from every log.
+func validUTF8(text string) string {
 	if utf8.ValidString(text) {
 		return text
 	}
@@ -30,12 +30,12 @@ func asLogged(text string) string {
 
 // clip returns the start of text.
 func clip(text string, limit int) string {
-	return printable.Cut(asLogged(printable.Cut(text, limit)), limit)
+	return printable.Cut(validUTF8(printable.Cut(text, limit)), limit)
 }
 
 // shorten marks what it leaves out. It keeps the end, where paths often differ.
 func shorten(text string, limit int) string {
-	text = asLogged(text)
+	text = validUTF8(text)
 	if len(text) <= limit {
 		return text
 	}

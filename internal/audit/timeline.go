@@ -46,8 +46,6 @@ type timeline struct {
 	step int64
 }
 
-func newTimeline() *timeline { return &timeline{step: steps[0]} }
-
 // cover extends the timeline to a request's time.
 func (t *timeline) cover(unix int64) {
 	t.span.extend(unix)
@@ -62,16 +60,16 @@ func (t *timeline) cover(unix int64) {
 
 func (t *timeline) periods() int64 { return t.span.last/t.step - t.span.first/t.step + 1 }
 
-// empty returns the periods, with no violation in any.
-func (t *timeline) empty() Timeline {
+// report returns the periods, with the violations in each.
+func (t *timeline) report(violations *series) Timeline {
 	if !t.span.started {
 		return Timeline{StepSeconds: t.step, Violations: []int64{}}
 	}
-	return Timeline{time.Unix(t.span.first/t.step*t.step, 0).UTC(), t.step, make([]int64, t.periods())}
+	return Timeline{time.Unix(t.span.first/t.step*t.step, 0).UTC(), t.step, t.countsOf(violations)}
 }
 
-// spread returns the count of a series in each period.
-func (t *timeline) spread(s *series) []int64 {
+// countsOf returns the count of a series in each period.
+func (t *timeline) countsOf(s *series) []int64 {
 	s.widen(t.step)
 	counts := make([]int64, t.periods())
 	for period, n := range s.counts {

@@ -77,7 +77,7 @@ func TestManyAddressesInSeveralBatches(t *testing.T) {
 	for i := range 600 {
 		hits = append(hits, googlebotFrom(fmt.Sprint("203.0.113.", 1+i%200))...)
 	}
-	r := run(t, limited(config, func(l *limits) { l.windowBytes = 150 * requestBytes }), logOf(hits, hit.combined))
+	r := run(t, limited(config, func(l *limits) { l.bufferBytes = 150 * requestBytes }), logOf(hits, hit.combined))
 	wantScores(t, r, "spoofed Googlebot 600/600")
 	if n := dns.Queries(); n != 200 {
 		t.Errorf("DNS got %d queries, want one for each of 200 addresses", n)

@@ -21,19 +21,19 @@ const (
 // WriteTable writes the report for a terminal.
 func (r *Report) WriteTable(w io.Writer) error {
 	var t terminal
-	t.wrap("", r.summary())
-	t.wrap("", r.account)
+	t.wrap("", r.Summary())
+	t.wrap("", r.LineSummary)
 	for _, warning := range r.Warnings {
 		t.wrap("Warning: ", warning)
 	}
 	t.advice(r)
-	t.offenders(r.botsThat(offended))
+	t.offenders(r.botsIn(misbehaved))
 	t.rules(r.Rules)
 	t.gotThrough(r)
 	t.suspects(r.Suspects)
-	t.names("Refused in grace (requests)", r.botsThat(inGrace), func(b Bot) int64 { return b.Graces })
-	t.names("Bots that behaved (requests)", r.botsThat(behaved), func(b Bot) int64 { return b.Requests })
-	notes := r.Notes[len(r.Warnings):]
+	t.names("Refused in grace (requests)", r.botsIn(inGrace), func(b Bot) int64 { return b.GraceRefusals })
+	t.names("Bots that behaved (requests)", r.botsIn(behaved), func(b Bot) int64 { return b.Requests })
+	notes := r.OtherNotes()
 	if len(notes)+len(r.SkippedLines) > 0 {
 		t.heading("Notes")
 	}
@@ -64,7 +64,7 @@ func (t *terminal) notes(notes []string, skipped []SkippedLine) {
 
 func (t *terminal) advice(r *Report) {
 	t.heading("Next steps")
-	if hint := r.optionHint(); hint != "" {
+	if hint := r.OptionHint(); hint != "" {
 		t.wrap("  ", hint)
 	}
 	if len(r.Advice) == 0 {
@@ -138,7 +138,7 @@ func (t *terminal) suspects(suspects []Suspect) {
 }
 
 func (t *terminal) gotThrough(r *Report) {
-	facts, bots := r.browserFacts(), r.botsThat(unbound)
+	facts, bots := r.BrowserFacts(), r.botsIn(notRefused)
 	if len(facts)+len(bots) == 0 {
 		return
 	}
@@ -150,7 +150,7 @@ func (t *terminal) gotThrough(r *Report) {
 	if len(bots) == 0 {
 		return
 	}
-	t.heading(unboundHint)
+	t.heading(notRefusedHint)
 	widths := []int{-22, -9, 10, 10, 7, -37}
 	t.row(widths, "CLIENT", "KIND", "REQUESTS", "DISALLOWED", "TAKEN", " TOP PATH")
 	for _, b := range head(bots, tableRows) {

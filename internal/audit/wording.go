@@ -9,19 +9,20 @@ import (
 	"github.com/dustin/go-humanize/english"
 )
 
-// The wording that the table and the page share.
+// The wording that the terminal and the HTML page share.
 
 const (
-	unknown      = "-"
-	noAdvice     = "Nothing in this log calls for a change."
-	suspectsHint = "These addresses sent a browser's User-Agent, fetched robots.txt, and then many paths that it disallows."
-	unboundHint  = "These clients asked for disallowed paths and are not refused: the rule does not apply to their kind, " +
+	unknown        = "-"
+	noAdvice       = "Nothing in this log calls for a change."
+	suspectsHint   = "These addresses sent a browser's User-Agent, fetched robots.txt, and then many paths that it disallows."
+	notRefusedHint = "These clients asked for disallowed paths and are not refused: the rule does not apply to their kind, " +
 		"the request was a call to an API, or an option lets them through."
 	graceHint   = "These clients were refused under a rule that was new. They may have obeyed the robots.txt that they had."
 	behavedHint = "These clients asked for no disallowed path, and kept to the Crawl-delay."
 )
 
-func (r *Report) summary() string {
+// Summary is the line with the totals.
+func (r *Report) Summary() string {
 	s := fmt.Sprintf("%s in %s", plural(r.Violations, "violation"), plural(r.Requests, "request"))
 	if r.Requests > 0 {
 		s += fmt.Sprintf(", %s to %s UTC", minute(r.FirstSeen), minute(r.LastSeen))
@@ -29,15 +30,16 @@ func (r *Report) summary() string {
 	return s + "."
 }
 
-func (r *Report) optionHint() string {
+// OptionHint says where the options of the advice go, if it has any.
+func (r *Report) OptionHint() string {
 	if !slices.ContainsFunc(r.Advice, func(step Advice) bool { return step.Option != "" }) {
 		return ""
 	}
 	return "The line under a step goes into the site's robots_enforce { … } block."
 }
 
-// browserFacts gives the evidence, and calls nobody a bot.
-func (r *Report) browserFacts() []string {
+// BrowserFacts gives the evidence, and calls nobody a bot.
+func (r *Report) BrowserFacts() []string {
 	b := &r.Browsers
 	var facts sentences
 	facts.add(b.DisallowedRequests > 0, "Of %s with a browser's User-Agent, %s asked for a disallowed path. robots.txt alone never stops a browser.",
@@ -48,12 +50,15 @@ func (r *Report) browserFacts() []string {
 	facts.add(b.Addresses > 0 && !b.logHasAssets, "The log has no image or style at all, so it cannot show who loads them.")
 	facts.add(b.Predicted, "With this config, %s would be asked to press the button.", plural(b.Asked, "request"))
 	facts.add(!b.Predicted && b.Asked+b.Pressed > 0, "The button was shown %s, and pressed %s.", plural(b.Asked, "time"), plural(b.Pressed, "time"))
-	for _, refused := range r.botsThat(maybePerson) {
+	for _, refused := range r.botsIn(maybePerson) {
 		facts.add(refused.Violations > 0, "The trap or a ban stopped %s with a browser's User-Agent. Some may come from people who followed a link.",
 			plural(refused.Violations, "request"))
 	}
 	return facts
 }
+
+// OtherNotes returns the notes that are no warnings.
+func (r *Report) OtherNotes() []string { return r.Notes[len(r.Warnings):] }
 
 // sentences collects the ones that apply.
 type sentences []string
@@ -64,7 +69,7 @@ func (s *sentences) add(applies bool, format string, args ...any) {
 	}
 }
 
-// when says when a bot offended, or else when it was seen.
+// when says when a bot misbehaved, or else when it was seen.
 func (b Bot) when() string {
 	if b.Violations > 0 {
 		return fmt.Sprintf("violations from %s to %s", minute(b.FirstViolation), minute(b.LastViolation))

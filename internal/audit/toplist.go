@@ -36,7 +36,7 @@ func (t *topLists) newList() *topList {
 }
 
 func (t *topLists) add(l *topList, value string) {
-	hash := xxhash.Sum64String(asLogged(value))
+	hash := xxhash.Sum64String(validUTF8(value))
 	if c := l.counts[hash]; c != nil {
 		c.Violations++
 		return
@@ -60,8 +60,9 @@ func (t *topLists) shrink() {
 	}
 }
 
+// keep forgets all but the most frequent values, and returns the budget that this frees.
 func (l *topList) keep(length int) (freed int) {
-	kept := make(map[uint64]*Count, length) // a map never gives its room back
+	kept := make(map[uint64]*Count, length) // a map never gives its memory back
 	for i, item := range l.sorted(byHash) {
 		if i < length {
 			kept[item.hash] = l.counts[item.hash]

@@ -99,7 +99,7 @@ func TestLogsJoinedIntoOneStreamStillPair(t *testing.T) {
 	hits := traffic(7)
 	want := violationsByBot(run(t, auditOf(against(robotsText)), logOf(hits, hit.record)))
 	for order, logs := range orders(hits, hit.access) {
-		a := limited(against(robotsText), func(l *limits) { l.windowBytes = 1 })
+		a := limited(against(robotsText), func(l *limits) { l.bufferBytes = 1 })
 		if r := run(t, a, strings.Join(logs, "")); !maps.Equal(violationsByBot(r), want) || r.Requests != int64(len(hits)) {
 			t.Errorf("%s: got %v in %d requests, want %v", order, violationsByBot(r), r.Requests, want)
 		}
@@ -109,7 +109,7 @@ func TestLogsJoinedIntoOneStreamStillPair(t *testing.T) {
 func TestPairingPastItsLimit(t *testing.T) {
 	hits := times(1000, hit{agent: gptBot, uri: "/private/", reason: "disallowed"}, ownPath, func(i int, h *hit) { h.at = time.Duration(i) * time.Second })
 	lines, records := logOf(hits, hit.access), logOf(hits, hit.record)
-	small := func(l *limits) { l.waiting, l.windowBytes = 50, 1 }
+	small := func(l *limits) { l.pendingBuckets, l.bufferBytes = 50, 1 }
 	merged := run(t, limited(against(robotsText), small), lines, records)
 	if merged.Violations != 1000 || hasNote(merged, "twice") {
 		t.Errorf("got %d violations and %q", merged.Violations, merged.Notes)
