@@ -8,7 +8,7 @@ import (
 
 // parseCombined reads
 //
-//	origin [time] "request" status size "referrer" "user agent" ["forwarded for"] [more]
+//	[host] address ident user [time] "request" status size "referrer" "user agent" ["forwarded for"] [more]
 func (p *parser) parseCombined(line string) (Entry, error) {
 	// The client chooses the user name, but cannot put a bare quote in it.
 	head, rest, ok := strings.Cut(line, `] "`)
@@ -16,7 +16,7 @@ func (p *parser) parseCombined(line string) (Entry, error) {
 	if !ok || bracket < 0 {
 		return Entry{}, errFormat
 	}
-	host, addr, ok := parseOrigin(head[:bracket])
+	host, addr, ok := parseHostAndAddress(head[:bracket])
 	if !ok {
 		return Entry{}, errFormat
 	}

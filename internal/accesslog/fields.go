@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"net/http"
 	"net/netip"
-	"slices"
 	"strconv"
 	"strings"
 
@@ -33,7 +32,7 @@ type fields struct {
 }
 
 // set keeps a value unless a better name has given one. A lone "-" is how servers log nothing.
-func (f *fields) set(m meaning, value string) {
+func (f *fields) set(m rankedField, value string) {
 	if value == "-" && m.rank != topRank {
 		value = ""
 	}
@@ -45,10 +44,10 @@ func (f *fields) set(m meaning, value string) {
 
 // setNamed takes the value of a JSON key or an nginx variable, which may be of no interest.
 func (f *fields) setNamed(name, value string) {
-	if m, ok := meanings[name]; ok {
+	if m, ok := fieldsByName[name]; ok {
 		f.set(m, value)
 	} else if header, ok := headerNamed(name); ok {
-		f.addBriefHeader(header, value)
+		f.addHeaderIfSent(header, value)
 	}
 }
 
@@ -58,20 +57,15 @@ func (f *fields) addHeader(name, value string) {
 	}
 }
 
-// addBriefHeader is for logs that have a field for the header whether it was sent or not.
-func (f *fields) addBriefHeader(name, value string) {
+// addHeaderIfSent is for logs that have a field for the header whether it was sent or not.
+func (f *fields) addHeaderIfSent(name, value string) {
 	if value != "" && value != "-" {
 		f.addHeader(name, value)
 	}
 }
 
-// ownHeader returns the header in memory that the next line does not use.
-func (f *fields) ownHeader() []HeaderField {
-	if len(f.header) == 0 {
-		return nil
-	}
-	return slices.Clone(f.header)
-}
+// cloneHeader returns the header in memory that the next line does not use.
+func (f *fields) cloneHeader() []HeaderField { return append([]HeaderField(nil), f.header...) }
 
 func (f *fields) isCaddyAccess() bool {
 	logger := f.text[fieldLogger]
@@ -101,7 +95,7 @@ func (f *fields) isMessage() bool {
 	return f.text[fieldLevel] != "" || f.text[fieldLogger] != "" || f.text[fieldMessage] != ""
 }
 
-// entry makes sense of the fields.
+// entry tells by the fields what sort of line they are from, and reads them accordingly.
 func (p *parser) entry(f *fields) (Entry, error) {
 	switch {
 	case f.isCaddyAccess():
@@ -109,7 +103,7 @@ func (p *parser) entry(f *fields) (Entry, error) {
 	case f.isRecord():
 		return p.recordEntry(f)
 	case f.isOtherAccess():
-		return p.briefEntry(f)
+		return p.otherEntry(f)
 	case f.isMessage():
 		return Entry{FromHandler: strings.HasPrefix(f.text[fieldLogger], recordLogger)}, nil
 	}
@@ -164,7 +158,7 @@ func (p *parser) caddyEntry(f *fields) (Entry, error) {
 	// Caddy stamps a line when the response has ended.
 	e.Duration = parseDuration(f.text[fieldDuration])
 	e.Time = e.Time.Add(-e.Duration)
-	e.Header, e.Challenge = f.ownHeader(), f.text[fieldChallenge]
+	e.Header, e.Challenge = f.cloneHeader(), f.text[fieldChallenge]
 	if mark := f.text[fieldMark]; mark == "grace" {
 		e.Violation.Grace = true
 	} else {
@@ -196,7 +190,7 @@ func (p *parser) recordEntry(f *fields) (Entry, error) {
 	return e, nil
 }
 
-func (p *parser) briefEntry(f *fields) (Entry, error) {
+func (p *parser) otherEntry(f *fields) (Entry, error) {
 	e, err := p.request(f, Brief)
 	if err != nil {
 		return Entry{}, err
@@ -205,9 +199,9 @@ func (p *parser) briefEntry(f *fields) (Entry, error) {
 	if e.URI == "" {
 		return Entry{Format: NotHTTP}, nil
 	}
-	f.addBriefHeader("Referer", f.text[fieldReferer])
-	f.addBriefHeader("X-Forwarded-For", f.text[fieldForwardedFor])
-	e.Header = f.ownHeader()
+	f.addHeaderIfSent("Referer", f.text[fieldReferer])
+	f.addHeaderIfSent("X-Forwarded-For", f.text[fieldForwardedFor])
+	e.Header = f.cloneHeader()
 	return e, nil
 }
 

@@ -16,12 +16,12 @@ func (p *parser) readJSON(object string) (*fields, error) {
 		case key == "request":
 			f.readRequest(&s)
 		case key == "resp_headers":
-			f.readAnswerHeaders(&s)
+			f.readResponseHeaders(&s)
 		default:
 			s.skip()
 		}
 	}
-	if s.peek() != 0 || s.broken {
+	if s.peek() != 0 || s.failed {
 		return nil, errBrokenJSON
 	}
 	return f, nil
@@ -34,10 +34,10 @@ func (f *fields) readRequest(s *scanner) {
 		case "headers":
 			f.readHeaders(s)
 		case "tls":
-			f.set(meaning{fieldScheme, topRank}, "https")
+			f.set(rankedField{fieldScheme, topRank}, "https")
 			s.skip()
 		default:
-			f.set(meaning{meanings[key].field, topRank}, s.scalar())
+			f.set(rankedField{fieldsByName[key].field, topRank}, s.scalar())
 		}
 	}
 }
@@ -47,7 +47,7 @@ func (f *fields) readHeaders(s *scanner) {
 	for name := range s.members() {
 		for value := range s.items() {
 			if name == "User-Agent" {
-				f.set(meaning{fieldUserAgent, topRank}, value)
+				f.set(rankedField{fieldUserAgent, topRank}, value)
 			} else {
 				f.addHeader(name, value)
 			}
@@ -55,14 +55,14 @@ func (f *fields) readHeaders(s *scanner) {
 	}
 }
 
-func (f *fields) readAnswerHeaders(s *scanner) {
+func (f *fields) readResponseHeaders(s *scanner) {
 	for name := range s.members() {
 		if name != "Content-Type" {
 			s.skip()
 			continue
 		}
 		for value := range s.items() {
-			f.set(meaning{fieldContentType, topRank}, value)
+			f.set(rankedField{fieldContentType, topRank}, value)
 		}
 	}
 }

@@ -60,7 +60,7 @@ func missingVariable(names string) error {
 }
 
 func (l *Layout) has(oneOf ...field) bool {
-	return slices.ContainsFunc(l.variables, func(name string) bool { return slices.Contains(oneOf, meanings[name].field) })
+	return slices.ContainsFunc(l.variables, func(name string) bool { return slices.Contains(oneOf, fieldsByName[name].field) })
 }
 
 func compileLayout(format string) *Layout {
@@ -70,7 +70,7 @@ func compileLayout(format string) *Layout {
 	for i, match := range variable.FindAllStringSubmatch(format, -1) {
 		name := match[1] + match[2]
 		l.variables = append(l.variables, name)
-		parts = append(parts, "(", valuePattern(meanings[name].field), ")", regexp.QuoteMeta(literals[i+1]))
+		parts = append(parts, "(", valuePattern(fieldsByName[name].field), ")", regexp.QuoteMeta(literals[i+1]))
 	}
 	if literals[len(literals)-1] == "" {
 		parts = append(parts, "$")
@@ -103,5 +103,5 @@ func (p *parser) parseLayout(l *Layout, line string) (Entry, error) {
 	for i, name := range l.variables {
 		f.setNamed(name, unescape(values[i+1]))
 	}
-	return p.briefEntry(&f)
+	return p.otherEntry(&f)
 }

@@ -96,8 +96,8 @@ var fieldNames = [fieldCount][]string{
 	fieldWrapped: {"log", "MESSAGE", "message"}, // Docker, journalctl -o json, other collectors
 }
 
-// A meaning is what a name stands for. The higher rank wins.
-type meaning struct {
+// A rankedField is the field that a name stands for. Of two names for one field, the higher rank wins.
+type rankedField struct {
 	field field
 	rank  uint8
 }
@@ -105,11 +105,11 @@ type meaning struct {
 // topRank is for a value whose place leaves no doubt of what it is.
 const topRank = 255
 
-var meanings = func() map[string]meaning {
-	m := map[string]meaning{}
+var fieldsByName = func() map[string]rankedField {
+	m := map[string]rankedField{}
 	for f, names := range fieldNames {
 		for i, name := range names {
-			m[name] = meaning{field(f), uint8(len(names) - i)}
+			m[name] = rankedField{field(f), uint8(len(names) - i)}
 		}
 	}
 	return m

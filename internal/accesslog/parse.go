@@ -14,8 +14,8 @@ type parser struct {
 
 // parse unwraps only a line that makes no sense as it is, which keeps the others fast.
 func (p *parser) parse(line string) (Entry, error) {
-	for range maxWrappings {
-		e, err := p.parseBare(line)
+	for range maxLayers {
+		e, err := p.parseUnwrapped(line)
 		if !errors.Is(err, errFormat) {
 			return e, err
 		}
@@ -28,9 +28,9 @@ func (p *parser) parse(line string) (Entry, error) {
 	return Entry{}, errFormat
 }
 
-// parseBare picks a line's format by what precedes its first quote. No client's
+// parseUnwrapped picks a line's format by what precedes its first quote. No client's
 // text can end there, so none can make a line pass for another format.
-func (p *parser) parseBare(line string) (Entry, error) {
+func (p *parser) parseUnwrapped(line string) (Entry, error) {
 	if p.layout != nil {
 		if e, err := p.parseLayout(p.layout, line); !errors.Is(err, errFormat) {
 			return e, err

@@ -36,37 +36,37 @@ func (e *LineError) Foreign() bool { return errors.Is(e.Err, errFormat) }
 
 // A Reader reads the entries of a log, which may be compressed with gzip or zstd.
 type Reader struct {
-	unpacker io.Closer // nil for a plain log
-	lines    *bufio.Scanner
-	number   int  // of the last line scanned
-	overlong bool // the start of that line was dropped
-	parser   parser
+	decompressor io.Closer // nil for a plain log
+	lines        *bufio.Scanner
+	number       int  // of the last line scanned
+	overlong     bool // the start of that line was dropped
+	parser       parser
 }
 
 // NewReader returns a Reader for r, which tries layout, if it is not nil, before the known formats.
 // The caller must close it.
 func NewReader(r io.Reader, layout *Layout) (*Reader, error) {
 	src := bufio.NewReaderSize(r, bufferSize)
-	unpacked, err := unpack(src)
+	decompressor, err := decompress(src)
 	if err != nil {
 		return nil, err
 	}
 	var text io.Reader = src
-	if unpacked != nil {
-		text = unpacked
+	if decompressor != nil {
+		text = decompressor
 	}
 	reader := &Reader{
-		unpacker: unpacked,
-		parser:   parser{layout: layout},
-		lines:    bufio.NewScanner(transform.NewReader(text, unicode.BOMOverride(transform.Nop))),
+		decompressor: decompressor,
+		parser:       parser{layout: layout},
+		lines:        bufio.NewScanner(transform.NewReader(text, unicode.BOMOverride(transform.Nop))),
 	}
 	reader.lines.Buffer(make([]byte, bufferSize), 2*maxLine)
 	reader.lines.Split(reader.split)
 	return reader, nil
 }
 
-// unpack returns nil if src is not compressed.
-func unpack(src *bufio.Reader) (io.ReadCloser, error) {
+// decompress returns nil if src is not compressed.
+func decompress(src *bufio.Reader) (io.ReadCloser, error) {
 	magic, err := src.Peek(4)
 	switch {
 	case err != nil && !errors.Is(err, io.EOF):
@@ -112,7 +112,7 @@ func (r *Reader) Read() (Entry, error) {
 	switch {
 	case err == nil:
 		return Entry{}, io.EOF
-	case r.unpacker != nil:
+	case r.decompressor != nil:
 		return Entry{}, fmt.Errorf("%w (%w)", ErrDamaged, err)
 	default:
 		return Entry{}, err
@@ -141,7 +141,7 @@ func (r *Reader) split(data []byte, atEOF bool) (advance int, line []byte, err e
 
 // Memory returns about how many bytes the Reader may hold.
 func (r *Reader) Memory() int {
-	if _, isZstd := r.unpacker.(zstdReader); isZstd {
+	if _, isZstd := r.decompressor.(zstdReader); isZstd {
 		return maxZstdWindow
 	}
 	return 8 * bufferSize
@@ -151,7 +151,7 @@ type zstdReader struct{ io.ReadCloser }
 
 // Close releases the Reader's buffers. It does not close the underlying reader.
 func (r *Reader) Close() {
-	if r.unpacker != nil {
-		_ = r.unpacker.Close() // it only repeats an error that Read has returned
+	if r.decompressor != nil {
+		_ = r.decompressor.Close() // it only repeats an error that Read has returned
 	}
 }

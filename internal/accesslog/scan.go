@@ -12,11 +12,11 @@ const maxDepth = 64
 // A scanner walks through JSON once, and returns parts of its text without copying them.
 // General parsers copy or decode every value, which made Caddy's lines take most of an audit's time.
 //
-// It checks the structure, but not the spelling of numbers. After a mistake it is broken, and returns nothing more.
+// It checks the structure, but not the spelling of numbers. After a syntax error it sets failed, and returns nothing more.
 type scanner struct {
 	rest   string
 	depth  int
-	broken bool
+	failed bool
 
 	// fromBackslash is the length of the text from the next backslash on, as last sought; 0 before that.
 	fromBackslash int
@@ -24,7 +24,7 @@ type scanner struct {
 
 const noBackslash = -1
 
-func (s *scanner) fail() { s.rest, s.broken = "", true }
+func (s *scanner) fail() { s.rest, s.failed = "", true }
 
 // peek returns the next byte that is no space, or 0.
 func (s *scanner) peek() byte {
@@ -64,7 +64,7 @@ func (s *scanner) enter(open, end byte) bool {
 	if s.depth > maxDepth {
 		s.fail()
 	}
-	return !s.broken
+	return !s.failed
 }
 
 // more reports whether another item follows.
@@ -77,22 +77,22 @@ func (s *scanner) more(end byte) bool {
 	return false
 }
 
-// members yields the keys of an object. The loop must read or skip each value, and must not break.
+// members yields the keys of an object. The loop must read or skip each value. A break leaves the rest unread.
 func (s *scanner) members() iter.Seq[string] {
 	return func(yield func(string) bool) {
-		for ok := s.enter('{', '}'); ok; ok = s.more('}') {
+		for ok := s.enter('{', '}'); ok; {
 			key := s.text()
 			s.expect(':')
-			yield(key)
+			ok = yield(key) && s.more('}')
 		}
 	}
 }
 
-// items yields the elements of an array, as scalar gives them. The loop must not break.
+// items yields the elements of an array, as scalar gives them. A break leaves the rest unread.
 func (s *scanner) items() iter.Seq[string] {
 	return func(yield func(string) bool) {
-		for ok := s.enter('[', ']'); ok; ok = s.more(']') {
-			yield(s.scalar())
+		for ok := s.enter('[', ']'); ok; {
+			ok = yield(s.scalar()) && s.more(']')
 		}
 	}
 }
@@ -106,8 +106,8 @@ func (s *scanner) scalar() string {
 		s.skip()
 		return ""
 	}
-	if word := s.word(); word != "null" {
-		return word
+	if literal := s.literal(); literal != "null" {
+		return literal
 	}
 	return ""
 }
@@ -125,24 +125,24 @@ func (s *scanner) skip() {
 			s.skip()
 		}
 	default:
-		s.word()
+		s.literal()
 	}
 }
 
-func (s *scanner) word() string {
+func (s *scanner) literal() string {
 	end := 0
-	for end < len(s.rest) && !endsWord(s.rest[end]) {
+	for end < len(s.rest) && !endsLiteral(s.rest[end]) {
 		end++
 	}
 	if end == 0 {
 		s.fail()
 	}
-	word := s.rest[:end]
+	literal := s.rest[:end]
 	s.rest = s.rest[end:]
-	return word
+	return literal
 }
 
-func endsWord(c byte) bool { return c <= '"' || c == ',' || c == '}' || c == ']' }
+func endsLiteral(c byte) bool { return c <= '"' || c == ',' || c == '}' || c == ']' }
 
 // quoted returns a string with its escapes, and whether it has any.
 func (s *scanner) quoted() (text string, escaped bool) {

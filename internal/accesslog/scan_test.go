@@ -20,7 +20,7 @@ func stringsOf(object string) (members map[string]string, whole bool) {
 			s.skip()
 		}
 	}
-	return members, !s.broken && s.peek() == 0
+	return members, !s.failed && s.peek() == 0
 }
 
 // FuzzScanner holds the scanner against encoding/json.
@@ -59,5 +59,20 @@ func TestScannerFindsBrokenJSON(t *testing.T) {
 		if _, whole := stringsOf(object); whole {
 			t.Errorf("%.200s is taken for whole", object)
 		}
+	}
+}
+
+func TestScannersLoopsMayBreak(t *testing.T) {
+	s := scanner{rest: `{"a":[1,2],"b":3}`}
+	var seen string
+	for key := range s.members() {
+		for item := range s.items() {
+			seen += key + item
+			break
+		}
+		break
+	}
+	if seen != "a1" {
+		t.Errorf("got %q, want a1", seen)
 	}
 }

@@ -8,8 +8,8 @@ import (
 	"time"
 )
 
-// layouts cover Caddy's named time formats. Parsing accepts a fraction after the seconds of any of them.
-var layouts = []string{
+// timeFormats cover Caddy's named time formats. Parsing accepts a fraction after the seconds of any of them.
+var timeFormats = []string{
 	"02/Jan/2006:15:04:05 -0700", // common_log
 	"2006/01/02 15:04:05",        // wall, wall_milli, wall_nano
 	time.RFC3339,                 // rfc3339, rfc3339_nano
@@ -40,8 +40,8 @@ func parseTime(text string) time.Time {
 	if !strings.Contains(text, ":") {
 		return parseUnix(text)
 	}
-	for _, layout := range layouts {
-		if t, err := time.Parse(layout, text); err == nil {
+	for _, format := range timeFormats {
+		if t, err := time.Parse(format, text); err == nil {
 			return t
 		}
 	}

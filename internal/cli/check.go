@@ -24,8 +24,8 @@ import (
 	"github.com/caddyrobotsenforce/caddy-robots-enforce/internal/urlpath"
 )
 
-// stranger is where a checked request comes from. The range is kept for documentation, so no config means it.
-var stranger = netip.MustParseAddrPort("192.0.2.1:0")
+// checkAddress is where a checked request comes from. The range is kept for documentation, so no config means it.
+var checkAddress = netip.MustParseAddrPort("192.0.2.1:0")
 
 type checkReport struct {
 	Bot        string     `json:"bot"`
@@ -164,7 +164,7 @@ func (c *checker) identify(p *policy.Policy, hash string) *agent.Client {
 
 func (c *checker) place(typed, target string, header http.Header) (audit.Placement, error) {
 	if c.sites.config == nil {
-		return audit.Placement{Site: c.sites.byFlags, Address: clientip.Of(stranger.Addr())}, nil
+		return audit.Placement{Site: c.sites.byFlags, Address: clientip.Of(checkAddress.Addr())}, nil
 	}
 	scheme, host := "https", ""
 	if isURL(typed) {
@@ -173,7 +173,7 @@ func (c *checker) place(typed, target string, header http.Header) (audit.Placeme
 		host = rest[:strings.IndexAny(rest+"/", "/?#")]
 	}
 	r := audit.NewRequest(strings.ToUpper(c.method), host, target, scheme == "https")
-	r.Header, r.RemoteAddr = header, stranger.String()
+	r.Header, r.RemoteAddr = header, checkAddress.String()
 	place, err := c.sites.route(r)
 	if errors.Is(err, ErrWhichSite) && host == "" {
 		return place, fmt.Errorf("%w; write a whole URL in place of %s", err, typed)

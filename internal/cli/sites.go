@@ -50,12 +50,12 @@ type sites struct {
 	verifyConfig func(*policy.Policy) (*verify.Config, error)
 
 	// These are set by open.
-	byFlags    *audit.Site // nil with a config
-	config     Config      // nil without
-	readRobots func() ([]byte, error)
-	made       map[*Directive]*audit.Site
-	versions   map[versionKey]*policy.Version
-	verifiers  map[string]*verify.Verifier // by their config as text
+	byFlags     *audit.Site // nil with a config
+	config      Config      // nil without
+	readRobots  func() ([]byte, error)
+	byDirective map[*Directive]*audit.Site
+	versions    map[versionKey]*policy.Version
+	verifiers   map[string]*verify.Verifier // by their config as text
 }
 
 // Sites with the same key share a version, and its warnings are given once.
@@ -98,7 +98,7 @@ func (s *sites) addVerifyFlags() {
 
 // open reads what the flags name. The caller must call close, also after an error.
 func (s *sites) open() (err error) {
-	s.made = map[*Directive]*audit.Site{}
+	s.byDirective = map[*Directive]*audit.Site{}
 	s.versions = map[versionKey]*policy.Version{}
 	s.verifiers = map[string]*verify.Verifier{}
 	s.readRobots = sync.OnceValues(func() ([]byte, error) { return readRobots(s.cmd, s.robots) })
@@ -146,16 +146,16 @@ func (s *sites) route(r *http.Request) (audit.Placement, error) {
 	if d.File == "" && s.robots == "" {
 		return place, fmt.Errorf("%s has no file option, so give its robots.txt with --robots FILE or --robots URL", d.Site)
 	}
-	if s.made[d] == nil {
-		s.made[d], err = s.newSite(d)
+	if s.byDirective[d] == nil {
+		s.byDirective[d], err = s.newSite(d)
 	}
-	place.Site = s.made[d]
+	place.Site = s.byDirective[d]
 	return place, err
 }
 
 func (s *sites) newSite(d *Directive) (site *audit.Site, err error) {
 	site = &audit.Site{Options: d.Options}
-	place, text, err := s.robotsOf(d)
+	place, text, err := s.readRobotsFor(d)
 	if err != nil {
 		return nil, err
 	}
@@ -171,8 +171,8 @@ func (s *sites) newSite(d *Directive) (site *audit.Site, err error) {
 	return site, err
 }
 
-// robotsOf reads a site's robots.txt. The place is empty if none is given.
-func (s *sites) robotsOf(d *Directive) (place string, text []byte, err error) {
+// readRobotsFor reads a site's robots.txt. The place is empty if none is given.
+func (s *sites) readRobotsFor(d *Directive) (place string, text []byte, err error) {
 	if d.File != "" {
 		text, err = source.ReadFile(d.File)
 		// A config may be tried before its file is in place, or on another machine.
@@ -181,9 +181,9 @@ func (s *sites) robotsOf(d *Directive) (place string, text []byte, err error) {
 		case isAbsent && s.robots == "":
 			return "", nil, fmt.Errorf("the file of %s: %w; give a copy with --robots", d.Site, err)
 		case isAbsent:
-			s.tell("%s does not exist, so --robots stands in for it.", d.File)
+			s.warn("%s does not exist, so --robots stands in for it.", d.File)
 		case s.robots != "" && s.robots != d.File:
-			s.tell("%s serves %s, so --robots is not used for it.", d.Site, d.File)
+			s.warn("%s serves %s, so --robots is not used for it.", d.Site, d.File)
 		}
 		if !isAbsent {
 			return d.File, text, err
@@ -196,7 +196,7 @@ func (s *sites) robotsOf(d *Directive) (place string, text []byte, err error) {
 	return s.robots, text, err
 }
 
-func (s *sites) tell(format string, args ...any) {
+func (s *sites) warn(format string, args ...any) {
 	s.cmd.PrintErrln(printable.String(fmt.Sprintf(format, args...)))
 }
 

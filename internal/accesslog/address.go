@@ -11,24 +11,23 @@ import (
 // hostName is a name with a letter in it, and perhaps a port. nginx calls its default server "_".
 var hostName = regexp.MustCompile(`^[\w.-]*[A-Za-z_][\w.-]*(?::\d+)?$`)
 
-// parseOrigin reads what precedes the time in a combined line:
+// parseHostAndAddress reads what precedes the time in a combined line:
 //
 //	[host] address ident user
 //	address proxy ident user
 //	address host user          (lighttpd)
-func parseOrigin(s string) (host string, addr netip.Addr, ok bool) {
-	origin, hasIdent := cutIdentAndUser(s)
-	origin, _, _ = strings.Cut(origin, ",") // X-Forwarded-For in the address's place
-	first, second, isPair := strings.Cut(origin, " ")
+func parseHostAndAddress(s string) (host string, addr netip.Addr, ok bool) {
+	columns, hasIdent := cutIdentAndUser(s)
+	columns, _, _ = strings.Cut(columns, ",") // X-Forwarded-For in the address's place
+	first, second, isPair := strings.Cut(columns, " ")
 	if !isPair {
 		addr = parseAddress(first)
-		return "", addr, addr.IsValid() || standsForAddress(first)
+		return "", addr, addr.IsValid() || isAddressPlaceholder(first)
 	}
 
 	if _, err := netip.ParseAddr(first); err != nil {
 		addr = parseAddress(second)
-		isOrigin := isHost(first) && (addr.IsValid() || standsForAddress(second))
-		return hostOf(first), addr, isOrigin
+		return hostOf(first), addr, isHost(first) && (addr.IsValid() || isAddressPlaceholder(second))
 	}
 	secondAddr := parseAddress(second)
 	switch {
@@ -43,9 +42,9 @@ func parseOrigin(s string) (host string, addr netip.Addr, ok bool) {
 }
 
 // cutIdentAndUser returns what is left, or "" if there are too few fields.
-func cutIdentAndUser(s string) (origin string, hasIdent bool) {
-	if origin, user, ok := strings.Cut(s, " - "); ok {
-		return origin, user != ""
+func cutIdentAndUser(s string) (rest string, hasIdent bool) {
+	if rest, user, ok := strings.Cut(s, " - "); ok {
+		return rest, user != ""
 	}
 	// An ident is logged, which is rare, or lighttpd has a user.
 	fields := strings.Fields(s)
@@ -58,8 +57,8 @@ func cutIdentAndUser(s string) (origin string, hasIdent bool) {
 	return strings.Join(fields[:len(fields)-2], " "), true
 }
 
-// standsForAddress reports whether a server writes this in place of an address. Apache can log names.
-func standsForAddress(field string) bool {
+// isAddressPlaceholder reports whether a server writes this in place of an address. Apache can log names.
+func isAddressPlaceholder(field string) bool {
 	isName := hostName.MatchString(field) && !strings.Contains(field, ":")
 	return isName || field == "-" || field == "unix:"
 }

@@ -5,8 +5,8 @@ import (
 	"strings"
 )
 
-// maxWrappings is how many prefixes and envelopes a line may be in.
-const maxWrappings = 4
+// maxLayers is how many prefixes and envelopes a line may be in.
+const maxLayers = 4
 
 const (
 	isoStamp    = `\d{4}-\d\d-\d\d[T ]\d\d:\d\d:\d\d\S*`
