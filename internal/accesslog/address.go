@@ -27,18 +27,29 @@ func parseHostAndAddress(s string) (host string, addr netip.Addr, ok bool) {
 
 	if _, err := netip.ParseAddr(first); err != nil {
 		addr = parseAddress(second)
+		if name := strings.Trim(first, `["]`); hostName.MatchString(name) { // as OpenLiteSpeed writes it
+			first = name
+		}
 		return hostOf(first), addr, isHost(first) && (addr.IsValid() || isAddressPlaceholder(second))
 	}
 	secondAddr := parseAddress(second)
 	switch {
-	case strings.HasPrefix(second, "("):
-		return "", parseAddress(first), true
 	case !hasIdent || !secondAddr.IsValid():
 		return hostOf(second), parseAddress(first), isHost(second)
 	case clientip.Of(secondAddr).Shared():
 		return "", parseAddress(first), true
 	}
 	return first, secondAddr, true
+}
+
+// cutBrackets takes the addresses out of "address (address, address) ident user".
+func cutBrackets(s string) (rest, inBrackets string) {
+	before, after, found := strings.Cut(s, " (")
+	if !found || strings.Contains(before, " - ") { // the client chooses the user
+		return s, ""
+	}
+	inBrackets, after, _ = strings.Cut(after, ")")
+	return before + after, inBrackets
 }
 
 // cutIdentAndUser returns what is left, or "" if there are too few fields.

@@ -4,6 +4,8 @@ import (
 	"net/netip"
 	"strconv"
 	"strings"
+
+	"github.com/caddyrobotsenforce/caddy-robots-enforce/internal/clientip"
 )
 
 // parseCombined reads
@@ -16,7 +18,8 @@ func (p *parser) parseCombined(line string) (Entry, error) {
 	if !ok || bracket < 0 {
 		return Entry{}, errFormat
 	}
-	host, addr, ok := parseHostAndAddress(head[:bracket])
+	columns, inBrackets := cutBrackets(head[:bracket])
+	host, addr, ok := parseHostAndAddress(columns)
 	if !ok {
 		return Entry{}, errFormat
 	}
@@ -63,9 +66,14 @@ func (p *parser) parseCombined(line string) (Entry, error) {
 	if referer != "" {
 		e.Header = append(e.Header, HeaderField{"Referer", referer})
 	}
-	if next, _, _ := cutHeader(rest); endsInAddress(next) { // as in nginx's main format
+	next, _, _ := cutHeader(rest)
+	switch {
+	case endsInAddress(next): // as in nginx's main format
 		e.Header = append(e.Header, HeaderField{"X-Forwarded-For", next})
+	case endsInAddress(inBrackets) && clientip.Of(addr).Shared(): // after a public address, they are its proxies
+		e.Header = append(e.Header, HeaderField{"X-Forwarded-For", inBrackets})
 	}
+	e.AppTime, e.HasAppTime = trailingAppTime(rest)
 	return e, nil
 }
 

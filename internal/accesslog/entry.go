@@ -6,6 +6,7 @@ package accesslog
 import (
 	"errors"
 	"net/netip"
+	"strings"
 	"time"
 
 	"github.com/caddyrobotsenforce/caddy-robots-enforce/internal/agent"
@@ -43,9 +44,20 @@ type Entry struct {
 	TLS         bool
 	Duration    time.Duration // from Time until the line was stamped
 	Status      int
-	Size        int64
+	Size        int64  // of the answer's body
 	ContentType string // of the answer; empty if not logged
-	Challenge   string // the handler's robots_challenge field
+
+	// AppTime is how long the application worked on the request, if HasAppTime is set. It leaves out
+	// the wait in capacity's queue, and is zero for a WebSocket, an event stream and the tarpit.
+	AppTime    time.Duration
+	HasAppTime bool
+
+	// Only Caddy's access log has these, which tell what the handler did.
+	Refused    bool          // it answered a violation itself, or showed the button; never under monitor
+	TurnedAway bool          // the request's wait in the queue ended with a 503
+	Waited     time.Duration // in the queue
+	Challenge  string        // the field robots_challenge
+	Passed     string        // the field robots_passed
 
 	// Violation is set in full for a record. A line of Caddy's access log
 	// that the handler marked has Reason or Grace.
@@ -57,6 +69,21 @@ type Entry struct {
 
 // IsRequest reports whether the line tells of a request.
 func (e *Entry) IsRequest() bool { return e.Format != NoRequest && e.Format != NotHTTP }
+
+// detach copies the strings, so that the entry does not keep its line in memory.
+func (e *Entry) detach() {
+	v := &e.Violation
+	texts := []*string{
+		&e.Host, &e.Method, &e.URI, &e.UserAgent, &e.ContentType, &e.Challenge, &e.Passed,
+		&v.Bot, &v.Operator, &v.Reason, &v.Group, &v.Rule,
+	}
+	for i := range e.Header {
+		texts = append(texts, &e.Header[i].Name, &e.Header[i].Value)
+	}
+	for _, text := range texts {
+		*text = strings.Clone(*text)
+	}
+}
 
 // HeaderField is one value of a request's header.
 type HeaderField struct{ Name, Value string }

@@ -42,6 +42,8 @@ func (f *fields) set(m rankedField, value string) {
 	}
 }
 
+func (f *fields) has(name field) bool { return f.rank[name] > 0 }
+
 // setNamed takes the value of a JSON key or an nginx variable, which may be of no interest.
 func (f *fields) setNamed(name, value string) {
 	if m, ok := fieldsByName[name]; ok {
@@ -85,9 +87,9 @@ func (f *fields) isRecord() bool {
 
 // isOtherAccess leaves out Caddy's messages about a request, such as its errors.
 func (f *fields) isOtherAccess() bool {
-	hasTarget := f.rank[fieldURI] > 0 || f.rank[fieldPath] > 0 || f.rank[fieldRequestLine] > 0
-	hasAddress := f.rank[fieldPeer] > 0 || f.rank[fieldClient] > 0
-	describesClient := hasAddress || f.rank[fieldUserAgent] > 0
+	hasTarget := f.has(fieldURI) || f.has(fieldPath) || f.has(fieldRequestLine)
+	hasAddress := f.has(fieldPeer) || f.has(fieldClient)
+	describesClient := hasAddress || f.has(fieldUserAgent)
 	return f.text[fieldLogger] == "" && hasTarget && describesClient
 }
 
@@ -156,15 +158,30 @@ func (p *parser) caddyEntry(f *fields) (Entry, error) {
 		return Entry{}, err
 	}
 	// Caddy stamps a line when the response has ended.
-	e.Duration = parseDuration(f.text[fieldDuration])
+	e.Duration = p.durations.parse(f.text[fieldDuration])
 	e.Time = e.Time.Add(-e.Duration)
-	e.Header, e.Challenge = f.cloneHeader(), f.text[fieldChallenge]
-	if mark := f.text[fieldMark]; mark == "grace" {
+	e.Header = f.cloneHeader()
+	f.readMarks(&e)
+	e.HasAppTime = f.has(fieldDuration)
+	if !e.TurnedAway {
+		e.AppTime = max(e.Duration-e.Waited, 0)
+	}
+	return e, nil
+}
+
+// readMarks reads the fields that the handler adds to a line of Caddy's access log.
+func (f *fields) readMarks(e *Entry) {
+	e.Challenge, e.Passed = f.text[fieldChallenge], f.text[fieldPassed]
+	e.TurnedAway, e.Waited = f.text[fieldQueue] == "turned_away", parseSeconds(f.text[fieldWaited])
+	mark := f.text[fieldMark]
+	if mark == "grace" {
 		e.Violation.Grace = true
 	} else {
 		e.Violation.Reason = mark
 	}
-	return e, nil
+	// monitor leaves the same marks, but on the application's answer. A refusal has this header, whatever its status.
+	isRefusal := e.Status == http.StatusForbidden || e.Status == http.StatusTooManyRequests || f.text[fieldCDNCacheControl] == "no-store"
+	e.Refused = isRefusal && (mark != "" || e.Challenge == "asked") && !e.TurnedAway
 }
 
 func (p *parser) recordEntry(f *fields) (Entry, error) {
@@ -191,6 +208,8 @@ func (p *parser) recordEntry(f *fields) (Entry, error) {
 }
 
 func (p *parser) otherEntry(f *fields) (Entry, error) {
+	f.moveAddressList(fieldClient)
+	f.moveAddressList(fieldPeer)
 	e, err := p.request(f, Brief)
 	if err != nil {
 		return Entry{}, err
@@ -202,7 +221,15 @@ func (p *parser) otherEntry(f *fields) (Entry, error) {
 	f.addHeaderIfSent("Referer", f.text[fieldReferer])
 	f.addHeaderIfSent("X-Forwarded-For", f.text[fieldForwardedFor])
 	e.Header = f.cloneHeader()
+	e.AppTime, e.HasAppTime = p.otherAppTime(f, e.Status)
 	return e, nil
+}
+
+// moveAddressList takes several addresses in the place of one for X-Forwarded-For, which is what Traefik logs there.
+func (f *fields) moveAddressList(from field) {
+	if strings.Contains(f.text[from], ",") {
+		f.text[fieldForwardedFor], f.text[from] = f.text[from], ""
+	}
 }
 
 // methodAndURI prefers what the client sent to nginx's $uri, which is decoded and may be rewritten.

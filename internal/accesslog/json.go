@@ -11,6 +11,8 @@ func (p *parser) readJSON(object string) (*fields, error) {
 	s := scanner{rest: object}
 	for key := range s.members() {
 		switch {
+		case key == "MESSAGE" && s.peek() == '[':
+			f.setNamed(key, readBytes(&s))
 		case s.peek() != '{':
 			f.setNamed(key, s.scalar())
 		case key == "request":
@@ -25,6 +27,15 @@ func (p *parser) readJSON(object string) (*fields, error) {
 		return nil, errBrokenJSON
 	}
 	return f, nil
+}
+
+// readBytes reads an array of numbers, which is how journalctl writes a message with control characters.
+func readBytes(s *scanner) string {
+	var text []byte
+	for number := range s.items() {
+		text = append(text, byte(wholeNumber(number)))
+	}
+	return string(text)
 }
 
 // readRequest reads Caddy's request object, which outranks the fields that log_append adds beside it.
@@ -57,12 +68,19 @@ func (f *fields) readHeaders(s *scanner) {
 
 func (f *fields) readResponseHeaders(s *scanner) {
 	for name := range s.members() {
-		if name != "Content-Type" {
+		switch name {
+		case "Content-Type":
+			f.readValues(s, fieldContentType)
+		case "Cdn-Cache-Control":
+			f.readValues(s, fieldCDNCacheControl)
+		default:
 			s.skip()
-			continue
 		}
-		for value := range s.items() {
-			f.set(rankedField{fieldContentType, topRank}, value)
-		}
+	}
+}
+
+func (f *fields) readValues(s *scanner, into field) {
+	for value := range s.items() {
+		f.set(rankedField{into, topRank}, value)
 	}
 }

@@ -88,7 +88,9 @@ func valuePattern(f field) string {
 		return `[[:xdigit:].:\[\]]+|-|unix:`
 	case fieldStatus, fieldSize:
 		return `\d+|-`
-	case fieldHost, fieldMethod, fieldScheme:
+	case fieldUpstreamSeconds:
+		return `[\d.-]*(?:(?:, | : )[\d.-]+)*`
+	case fieldHost, fieldMethod, fieldScheme, fieldSeconds:
 		return `[^\s"]*`
 	}
 	return `(?:[^"\\]|\\.)*?`

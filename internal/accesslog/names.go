@@ -27,16 +27,26 @@ const (
 	fieldStatus
 	fieldSize
 	fieldContentType
+	fieldCDNCacheControl // of the answer
+
+	// How long the request took, by unit.
+	fieldUpstreamSeconds
+	fieldSeconds
+	fieldMilliseconds
+	fieldNanoseconds
+	fieldDuration // in any unit
 
 	// Caddy's own.
 	fieldLevel
 	fieldLogger
 	fieldMessage
-	fieldDuration
 
 	// The handler's.
 	fieldMark
 	fieldChallenge
+	fieldPassed
+	fieldQueue
+	fieldWaited
 	fieldBot
 	fieldKind
 	fieldOperator
@@ -76,13 +86,21 @@ var fieldNames = [fieldCount][]string{
 	fieldSize:         {"size", "body_bytes_sent", "DownstreamContentSize", "EdgeResponseBytes", "bytes_sent", "bytes"},
 	fieldContentType:  {"sent_http_content_type", "downstream_Content-Type", "EdgeResponseContentType"},
 
-	fieldLevel:    {"level"},
-	fieldLogger:   {"logger"},
-	fieldMessage:  {"msg"},
-	fieldDuration: {"duration"},
+	fieldUpstreamSeconds: {"upstream_response_time", "upstream_time"},
+	fieldSeconds:         {"request_time"},
+	fieldMilliseconds:    {"OriginResponseDurationMs", "upstream_service_time", "duration_ms"},
+	fieldNanoseconds:     {"OriginDuration", "OriginResponseTime", "Duration"},
+	fieldDuration:        {"duration"},
+
+	fieldLevel:   {"level"},
+	fieldLogger:  {"logger"},
+	fieldMessage: {"msg"},
 
 	fieldMark:      {"robots_violation"},
 	fieldChallenge: {"robots_challenge"},
+	fieldPassed:    {"robots_passed"},
+	fieldQueue:     {"robots_queue"},
+	fieldWaited:    {"robots_waited"},
 	fieldBot:       {"bot"},
 	fieldKind:      {"kind"},
 	fieldOperator:  {"operator"},
@@ -120,7 +138,7 @@ func headerNamed(name string) (header string, ok bool) {
 	if header, ok = strings.CutPrefix(name, "http_"); ok {
 		return http.CanonicalHeaderKey(strings.ReplaceAll(header, "_", "-")), true
 	}
-	// nginx's request_time and request_id are no headers.
+	// nginx's request_length and request_id are no headers.
 	header, ok = strings.CutPrefix(name, "request_")
 	return header, ok && header == http.CanonicalHeaderKey(header)
 }

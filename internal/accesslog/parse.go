@@ -7,9 +7,10 @@ import (
 
 // A parser turns lines into entries. The zero value is ready for use.
 type parser struct {
-	layout *Layout // the operator's own, or nil
-	times  timeParser
-	fields fields // of the last JSON object
+	layout    *Layout // the operator's own, or nil
+	times     timeParser
+	durations durationParser
+	fields    fields // of the last JSON object
 }
 
 // parse unwraps only a line that makes no sense as it is, which keeps the others fast.
@@ -17,6 +18,9 @@ func (p *parser) parse(line string) (Entry, error) {
 	for range maxLayers {
 		e, err := p.parseUnwrapped(line)
 		if !errors.Is(err, errFormat) {
+			if e.isHeldOpen() {
+				e.AppTime = 0
+			}
 			return e, err
 		}
 		original, found := p.unwrap(line)

@@ -40,6 +40,9 @@ var (
 	accessEntry   = with(combinedEntry, func(e *Entry) {
 		e.Format, e.Host, e.Peer = Caddy, "Example.com.:8443", netip.MustParseAddr("10.0.0.1")
 	})
+	forwardedEntry = with(combinedEntry, func(e *Entry) {
+		e.Client, e.Peer, e.Header = accessEntry.Peer, accessEntry.Peer, []HeaderField{{"X-Forwarded-For", "192.0.2.1, 104.16.0.1"}}
+	})
 	recordEntry = with(combinedEntry, func(e *Entry) {
 		e.Format, e.Host, e.Status, e.Size = Record, "example.com", 0, 0
 		e.Violation = Violation{Bot: "GPTBot", Kind: agent.AI, Operator: "OpenAI", Identity: agent.Spoofed, Reason: "disallowed", Group: "*", Rule: "Disallow: /a", Line: 7}
@@ -60,7 +63,7 @@ var goodLines = []struct {
 	want       Entry
 }{
 	{"combined", combinedLine, combinedEntry},
-	{"trailing fields", combinedLine + ` "10.0.2.1:80" 0.003`, combinedEntry},
+	{"trailing fields", combinedLine + ` "10.0.2.1:80" 3 1772452800.123 2.75 "1.000"`, combinedEntry},
 	{"nginx's main format", combinedLine + ` "x, 198.51.100.1"`, with(combinedEntry, func(e *Entry) { e.Header = []HeaderField{{"X-Forwarded-For", "x, 198.51.100.1"}} })},
 	{"address with a port", "192.0.2.1:5000 - - " + combinedTail, combinedEntry},
 	{"address through NAT64", "64:ff9b::192.0.2.1 - - " + combinedTail, combinedEntry},
@@ -74,6 +77,17 @@ var goodLines = []struct {
 	{"proxy after the address", "192.0.2.1 10.0.0.1 - - " + combinedTail, combinedEntry},
 	{"Cloudflare after the address", "192.0.2.1 104.16.0.1 - - " + combinedTail, combinedEntry},
 	{"proxy in brackets", "192.0.2.1 (10.0.0.1) - - " + combinedTail, combinedEntry},
+	{"clients in brackets", "10.0.0.1 (192.0.2.1, 104.16.0.1) - - " + combinedTail, forwardedEntry},
+	{"nobody in brackets", "192.0.2.1 (-) - - " + combinedTail, combinedEntry},
+	{"user in brackets", "192.0.2.1 - a (192.0.2.2) " + combinedTail, combinedEntry},
+	{"virtual host in brackets", `["example.com"] ` + combinedLine, combinedAt("example.com")},
+	{"virtual host in quotes", `"example.com" ` + combinedLine, combinedAt("example.com")},
+	{"line in quotes", `"example.com ` + combinedLine + `"`, combinedAt("example.com")},
+	{
+		"Traefik behind two proxies", `{"ClientAddr":"10.0.0.1:4000","ClientHost":"192.0.2.1, 104.16.0.1","DownstreamContentSize":512,"DownstreamStatus":200,` +
+			`"RequestPath":"/a?b","StartUTC":"2026-03-02T12:00:00Z","request_User-Agent":"GPTBot/1.2"}`,
+		forwardedEntry,
+	},
 	{"nothing forwarded", "- " + combinedLine, combinedEntry},
 	{"leading time", "2026-03-02T12:00:00.123456789Z " + combinedLine, combinedEntry},
 	{"leading Unix time", "1772452800.123 " + combinedLine, combinedEntry},
@@ -117,7 +131,7 @@ var goodLines = []struct {
 
 	{
 		"nginx's JSON with a request line", `{"time":"x","time_iso8601":"2026-03-02T12:00:00+00:00","remote_addr":"192.0.2.1","request":"GET /a?b HTTP/1.1",` +
-			`"uri":"/index.php","request_time":"0.1","status":200,"bytes_sent":700,"body_bytes_sent":"512","http_referer":"","http_user_agent":"GPTBot/1.2"}`,
+			`"uri":"/index.php","request_id":"01","status":200,"bytes_sent":700,"body_bytes_sent":"512","http_referer":"","http_user_agent":"GPTBot/1.2"}`,
 		combinedEntry,
 	},
 	{
@@ -167,6 +181,13 @@ func TestLinesBehindAPrefix(t *testing.T) {
 		"2026-03-02T12:00:00.123456789Z ":                      "\t",
 		"Mar 02 12:00:00 web caddy[71]: ":                      "        ",
 		"2026-03-02T13:00:00+01:00 web caddy[71]: ":            "\t",
+		"Mon 2026-03-02 12:00:00 UTC web nginx[81]: ":          "\t",
+		"Mon 2026-03-02 15:00:00 +03 web a@1.service[81]: ":    "\t",
+		"1772452800.000000 web nginx[81]: ":                    "\t",
+		"[   12.345678] web nginx[81]: ":                       "\t",
+		"[   12.345678 <    0.000123 >] web nginx[81]: ":       "\t",
+		"Mar 02 12:00:00 nginx[81]: ":                          "\t",
+		"MESSAGE=":                                             "\t",
 		"Mar  2 12:00:00 web nginx: ":                          "#011",
 	} {
 		for _, tt := range goodLines {
@@ -182,7 +203,7 @@ func TestLinesBehindAPrefix(t *testing.T) {
 }
 
 func TestLinesInAnEnvelope(t *testing.T) {
-	for _, envelope := range []string{`{"log":%s,"stream":"stdout","time":"2026-03-02T10:00:00.1Z"}`, `{"_PID":"7","MESSAGE":%s}`} {
+	for _, envelope := range []string{`{"log":%s,"stream":"stdout","time":"2026-03-02T10:00:00.1Z"}`, `{"_PID":"7","MESSAGE":%s}`, `%s`} {
 		for _, tt := range goodLines {
 			quoted, err := json.Marshal(tt.line + "\n")
 			testkit.Must(t, err)
@@ -191,6 +212,13 @@ func TestLinesInAnEnvelope(t *testing.T) {
 				t.Errorf("%s\ngot  %+v, %v\nwant %+v", line, got, err, tt.want)
 			}
 		}
+	}
+}
+
+func TestJournalsMessageAsBytes(t *testing.T) {
+	line := `{"MESSAGE":` + strings.ReplaceAll(fmt.Sprint([]byte(combinedLine)), " ", ", ") + "}"
+	if got, err := new(parser).parse(line); err != nil || !reflect.DeepEqual(got, combinedEntry) {
+		t.Errorf("got %+v, %v", got, err)
 	}
 }
 

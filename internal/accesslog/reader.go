@@ -38,8 +38,8 @@ func (e *LineError) Foreign() bool { return errors.Is(e.Err, errFormat) }
 type Reader struct {
 	decompressor io.Closer // nil for a plain log
 	lines        *bufio.Scanner
-	number       int  // of the last line scanned
-	overlong     bool // the start of that line was dropped
+	number       int    // of the last line scanned
+	start        []byte // of a line that is longer than the buffer, which never grows; cut soon after maxLine
 	parser       parser
 }
 
@@ -60,7 +60,7 @@ func NewReader(r io.Reader, layout *Layout) (*Reader, error) {
 		parser:       parser{layout: layout},
 		lines:        bufio.NewScanner(transform.NewReader(text, unicode.BOMOverride(transform.Nop))),
 	}
-	reader.lines.Buffer(make([]byte, bufferSize), 2*maxLine)
+	reader.lines.Buffer(make([]byte, bufferSize), bufferSize)
 	reader.lines.Split(reader.split)
 	return reader, nil
 }
@@ -92,20 +92,27 @@ func decompress(src *bufio.Reader) (io.ReadCloser, error) {
 func (r *Reader) Read() (Entry, error) {
 	for r.lines.Scan() {
 		r.number++
-		if r.overlong || len(r.lines.Bytes()) > maxLine {
-			r.overlong = false
+		text := r.lines.Text()
+		if r.start != nil {
+			text, r.start = string(r.start)+text, nil
+		}
+		if len(text) > maxLine {
 			return Entry{}, &LineError{r.number, errTooLong}
 		}
 		// Rotation by copytruncate leaves NULs, and joining files leaves their byte order marks.
-		line := strings.TrimPrefix(strings.Trim(r.lines.Text(), " \t\x00"), "\ufeff")
+		line := strings.TrimPrefix(strings.Trim(text, " \t\x00"), "\ufeff")
 		if line == "" {
 			continue
 		}
 		entry, err := r.parser.parse(line)
+		if len(text) >= bufferSize { // many logs may be open, each at such a line
+			entry.detach()
+			r.parser.fields = fields{}
+		}
 		if err != nil {
 			return Entry{}, &LineError{r.number, err}
 		}
-		entry.Length = len(r.lines.Bytes())
+		entry.Length = len(text)
 		return entry, nil
 	}
 	err := r.lines.Err()
@@ -131,15 +138,17 @@ func (r *Reader) split(data []byte, atEOF bool) (advance int, line []byte, err e
 		return cr + 1, line[:cr], nil
 	case advance > 0:
 		return advance, line, err
-	case len(line) > maxLine:
-		r.overlong = true
-		return len(line) - 1, nil, nil // keep a byte, so that a last line without an end is still reported
+	case len(data) == bufferSize:
+		if len(r.start) <= maxLine {
+			r.start = append(r.start, line[:len(line)-1]...)
+		}
+		return len(line) - 1, nil, nil // keep a byte, so that a last line without an end is still read
 	default:
 		return 0, nil, err
 	}
 }
 
-// Memory returns about how many bytes the Reader may hold.
+// Memory returns about how many bytes the Reader holds between lines.
 func (r *Reader) Memory() int {
 	if _, isZstd := r.decompressor.(zstdReader); isZstd {
 		return maxZstdWindow

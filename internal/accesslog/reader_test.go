@@ -5,6 +5,7 @@ import (
 	"errors"
 	"io"
 	"reflect"
+	"runtime"
 	"slices"
 	"strings"
 	"testing"
@@ -89,6 +90,41 @@ func TestLongLinesAreSkipped(t *testing.T) {
 	entries, bad, err := readAll(strings.NewReader(log))
 	if err != nil || len(entries) != 2 || !slices.Equal(bad, []int{2, 3, 5}) {
 		t.Errorf("got %d entries, bad lines %v, %v", len(entries), bad, err)
+	}
+}
+
+func TestReaderAtALongLineHoldsOnlyItsEntry(t *testing.T) {
+	const logs = 8
+	log := strings.Replace(accessLine, "GPTBot", `\"`+strings.Repeat("x", 1_000_000), 1) + "\n" + accessLine
+	heap := func() int {
+		var stats runtime.MemStats
+		runtime.GC()
+		runtime.ReadMemStats(&stats)
+		return int(stats.HeapAlloc)
+	}
+	held, allowed, before := map[*Reader]Entry{}, 0, heap()
+	for range logs {
+		r, err := NewReader(strings.NewReader(log), nil)
+		testkit.Must(t, err)
+		held[r], err = r.Read()
+		testkit.Must(t, err)
+		allowed += r.Memory() + len(held[r].UserAgent)
+	}
+	if got := heap() - before; got > allowed {
+		t.Errorf("%d readers hold %d bytes, want at most %d", len(held), got, allowed)
+	}
+	runtime.KeepAlive(held)
+}
+
+func TestLinesAroundTheBuffersSize(t *testing.T) {
+	for _, end := range []string{"\n", "\r\n", "\r"} {
+		for length := bufferSize - 3; length < bufferSize+3; length++ {
+			line := strings.Repeat(" ", length-len(combinedLine)) + combinedLine
+			entries, bad, err := readAll(strings.NewReader(line + end + "bad" + end + line))
+			if err != nil || !reflect.DeepEqual(entries, []Entry{combinedEntry, combinedEntry}) || !slices.Equal(bad, []int{2}) {
+				t.Errorf("%d bytes and %q: got %d entries, bad lines %v, %v", length, end, len(entries), bad, err)
+			}
+		}
 	}
 }
 

@@ -19,19 +19,19 @@ var timeFormats = []string{
 
 // A timeParser remembers its last answer, since neighbouring lines often share their second.
 type timeParser struct {
-	text string
+	text []byte // a copy, so that it keeps no line in memory
 	time time.Time
 }
 
 func (p *timeParser) parse(text string) (time.Time, error) {
-	if text == p.text && text != "" {
+	if text == string(p.text) && text != "" {
 		return p.time, nil
 	}
 	t := parseTime(text).UTC()
 	if t.Year() < 1970 || t.Year() > 9999 {
 		return time.Time{}, fmt.Errorf("cannot read the time %.40q: log it as RFC 3339, or in one of Caddy's named time formats", text)
 	}
-	p.text, p.time = text, t
+	p.text, p.time = append(p.text[:0], text...), t
 	return t, nil
 }
 
@@ -63,18 +63,4 @@ func parseUnix(text string) time.Time {
 		return time.UnixMicro(int64(math.Round(n / 1e3)))
 	}
 	return time.Time{}
-}
-
-// parseDuration reads the duration of a request, or returns zero. A whole number
-// may be milliseconds or nanoseconds; it is taken for the shorter.
-func parseDuration(text string) time.Duration {
-	switch {
-	case strings.HasSuffix(text, "s"):
-		d, _ := time.ParseDuration(text)
-		return max(d, 0)
-	case strings.Contains(text, "."):
-		seconds, _ := strconv.ParseFloat(text, 64)
-		return max(time.Duration(math.Round(seconds*1e9)), 0)
-	}
-	return time.Duration(wholeNumber(text))
 }

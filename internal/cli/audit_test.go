@@ -93,10 +93,11 @@ func TestAuditEndsItsJSONWithBrowsersAndAdvice(t *testing.T) {
 }
 
 func TestAuditReadsTheLogsThatPeopleHave(t *testing.T) {
-	for _, row := range testkit.Rows[struct {
+	type sample struct {
 		Layout, Line, Address, Path string
 		Flags                       []string
-	}](t, "logs/layouts.jsonl") {
+	}
+	for _, row := range append(testkit.Rows[sample](t, "logs/layouts.jsonl"), testkit.Rows[sample](t, "logs/more-layouts.jsonl")...) {
 		robots := filepath.Join(t.TempDir(), "robots.txt")
 		testkit.Must(t, os.WriteFile(robots, []byte("User-agent: *\nDisallow: "+row.Path), 0o600))
 		status, stdout, stderr := runAudit(row.Line, append(row.Flags, "--robots", robots, "--format", "csv")...)
