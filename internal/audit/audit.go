@@ -93,6 +93,8 @@ type request struct {
 	hasTicket bool   // it had a ticket
 	target    string // without the ticket
 	origin    urlpath.Origin
+
+	judgedByAnswer bool // the application made the page before the verdict, so a refusal saves it no time
 	accesslog.Entry
 }
 

@@ -26,7 +26,8 @@ type browsers struct {
 }
 
 // countBrowser takes an access line with a browser's User-Agent.
-func (t *tally) countBrowser(r *request, ruling policy.Ruling, verdict engine.Verdict) {
+func (a *audit) countBrowser(o *outcome, ruling policy.Ruling) {
+	t, r := a.tally, o.request
 	b := &t.browsers
 	switch r.Challenge {
 	case asked:
@@ -35,7 +36,7 @@ func (t *tally) countBrowser(r *request, ruling policy.Ruling, verdict engine.Ve
 	case pressed:
 		b.pressed++
 	}
-	if r.wouldBeAsked(verdict) {
+	if o.action == engine.Ask {
 		b.wouldAsk++
 	}
 

@@ -18,6 +18,7 @@ type outcome struct {
 	rule       *rule // that was broken; nil if none is known
 	reason     engine.Reason
 	excuse     engine.Excuse
+	action     engine.Action // what the replay would do; Pass for a Crawl-delay that nobody enforces
 	grace      bool
 	named      bool // a group of the file names the client
 	disallowed bool // the file disallows the path to this client, whether or not that applies to it
@@ -88,6 +89,7 @@ func setLineOfRecord(o *outcome, today policy.Ruling) {
 // countLine counts a line of an access log, unless its record was counted.
 func (a *audit) countLine(ctx context.Context, r *request) {
 	o := a.outcomeOfLine(ctx, r)
+	a.countLoad(&o)
 	if o.bot != nil {
 		o.bot.inAccessLog = true
 	}
@@ -132,10 +134,13 @@ func (a *audit) outcomeOfLine(ctx context.Context, r *request) outcome {
 	}
 	a.caveats.addVerdict(r, guessed)
 
-	o := outcome{request: r, kind: client.Kind, reason: verdict.Reason, excuse: verdict.Excuse, named: ruling.Named}
+	o := outcome{request: r, kind: client.Kind, reason: verdict.Reason, excuse: verdict.Excuse, action: verdict.Action, named: ruling.Named}
+	if verdict.Action == engine.Ask && !r.wouldBeAsked(verdict) {
+		o.action = engine.Pass
+	}
 	tooSoon := verdict.Reason == engine.CrawlDelay
 	if tooSoon && r.site.Options.Burst == 0 {
-		o.reason = engine.NoReason
+		o.reason, o.action = engine.NoReason, engine.Pass
 	}
 	if r.hasLoggedVerdict() && !a.predicts() {
 		o.useLoggedVerdict()
@@ -143,7 +148,7 @@ func (a *audit) outcomeOfLine(ctx context.Context, r *request) outcome {
 	o.disallowed = o.breaksDisallow() || ruling.Disallows()
 
 	if client.Kind == agent.Browser {
-		a.tally.countBrowser(r, ruling, verdict)
+		a.countBrowser(&o, ruling)
 		a.suspects.add(r, ruling.Disallows())
 		if !o.isRefused() {
 			return o
@@ -152,9 +157,8 @@ func (a *audit) outcomeOfLine(ctx context.Context, r *request) outcome {
 	o.bot = a.tally.bot(r.site, botID{client.Name, client.Kind, r.identity == agent.Spoofed}, client.Operator)
 	switch {
 	case tooSoon:
-		o.bot.delayBreaches++
 		delay := a.delayRule(verdict.Ruling)
-		delay.delayBreaches++
+		a.tally.countBreach(&o, delay)
 		if o.reason == engine.CrawlDelay {
 			o.rule = delay
 		}

@@ -111,7 +111,7 @@ func (p *replay) judge(ctx context.Context, r *request) (verdict engine.Verdict,
 	verdict = e.Judge(ctx, question)
 	guessed = verdict.UnlessPage && r.lacksContentType()
 	if verdict.UnlessPage && r.wouldGetPage() {
-		question.Answer = engine.Page
+		question.Answer, r.judgedByAnswer = engine.Page, true
 		verdict = e.Judge(ctx, question)
 	}
 	return verdict, guessed

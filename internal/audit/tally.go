@@ -197,6 +197,12 @@ func (t *tally) countViolation(o *outcome) {
 	}
 }
 
+// countBreach counts a request that came sooner than its Crawl-delay, whether or not that is enforced.
+func (t *tally) countBreach(o *outcome, delay *rule) {
+	o.bot.delayBreaches++
+	delay.delayBreaches++
+}
+
 // countAnswer counts what only an access line tells of a request.
 func (t *tally) countAnswer(o *outcome) {
 	b := o.bot

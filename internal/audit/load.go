@@ -1,0 +1,4 @@
+package audit
+
+// countLoad counts what an access line cost the application.
+func (a *audit) countLoad(*outcome) {}
