@@ -5,21 +5,29 @@ import (
 
 	"github.com/caddyrobotsenforce/caddy-robots-enforce/internal/agent"
 	"github.com/caddyrobotsenforce/caddy-robots-enforce/internal/clientip"
-	"github.com/caddyrobotsenforce/caddy-robots-enforce/internal/policy"
 	"github.com/caddyrobotsenforce/caddy-robots-enforce/internal/store"
 )
 
-// springsTrap reports whether the request walks into the trap. Only a client that the served file warns of it can.
-func (e *Engine) springsTrap(v *visit, file *policy.Version) (policy.Ruling, bool) {
-	if !file.HasTrap() || !e.Policy.IsTrap(v.Target) || v.isIncidental() {
-		return policy.Ruling{}, false
+// punish refuses a violation, with the ban, the strike and the tarpit that it has earned. A strike needs a confirmed
+// copy, since the site may have dropped the rule. The trap does not: its line is in every version that we serve.
+func (e *Engine) punish(v *visit, verdict Verdict) Verdict {
+	verdict = refuse(v, verdict)
+	if e.Tarpit && !v.isSearchEngine() && !v.mayBePerson() {
+		verdict.Action = Tarpit
 	}
-	readsStar := !v.Client.IgnoresStar || v.isSpoofed()
-	ruling := e.Policy.Rule(file, v.query(readsStar))
-	if v.isBrowser() {
-		ruling.Grace = false // it does not claim to have read any file
+	if v.Address.Shared() || v.isSearchEngine() {
+		return verdict
 	}
-	return ruling, ruling.Disallows()
+	ban := store.Ban{Address: v.network(), Bot: v.Client.Name, Host: v.Origin.Host, URI: v.Target}
+	switch {
+	case verdict.Reason == Trap:
+		ban.Reason = store.Trap
+		e.store.Ban(v.Time, ban, e.BanFor)
+		verdict.Wait = e.bannedFor(v) // the table may be full, or the ban not apply to this client
+	case verdict.Reason == Disallowed && v.confirmed && e.countsStrikes() && !v.isEmbedded():
+		e.store.Strike(v.Time, ban, e.Strikes, e.BanFor)
+	}
+	return verdict
 }
 
 // isIncidental reports whether someone else may have made the client ask:
@@ -30,19 +38,6 @@ func (v *visit) isIncidental() bool {
 	}
 	previewsLink := v.Client.Kind == agent.Preview && !v.isSpoofed()
 	return previewsLink || v.isPrefetch() || v.isEmbedded() || v.isCrossSite()
-}
-
-// byBan refuses a client that is banned. A new visit to the trap stands, because it renews the ban.
-func (e *Engine) byBan(v *visit, verdict Verdict) Verdict {
-	wait := e.bannedFor(v)
-	if wait == 0 {
-		return verdict
-	}
-	if renewsBan := verdict.Reason == Trap && !verdict.Grace; renewsBan {
-		verdict.Wait = wait
-		return verdict
-	}
-	return Verdict{Reason: Banned, Hash: verdict.Hash, Wait: wait}
 }
 
 // bannedFor returns how long a ban will still refuse this request, or 0.
@@ -70,24 +65,6 @@ func (e *Engine) strikesApply(v *visit, ban store.Ban) bool {
 	// The client that earned the ban loses pages_only, or the site would go on making pages for us to drop.
 	losesPagesOnly := excuse == NoPage && ban.Bot == v.Client.Name && !v.looksLikeCall()
 	return excuse == NoExcuse || losesPagesOnly
-}
-
-// punish gives a violation the strike or the ban that it has earned. A strike needs a confirmed copy, since the
-// site may have dropped the rule. The trap does not: its line is ours, and is in every version that we serve.
-func (e *Engine) punish(v *visit, verdict Verdict, confirmed bool) Verdict {
-	if verdict.Grace || v.Address.Shared() || v.isSearchEngine() {
-		return verdict
-	}
-	ban := store.Ban{Address: v.network(), Bot: v.Client.Name, Host: v.Origin.Host, URI: v.Target}
-	switch {
-	case verdict.Reason == Trap:
-		ban.Reason = store.Trap
-		e.store.Ban(v.Time, ban, e.BanFor)
-		verdict.Wait = e.bannedFor(v) // the table may be full, or the ban not apply to this client
-	case verdict.Reason == Disallowed && confirmed && e.countsStrikes() && !v.isEmbedded():
-		e.store.Strike(v.Time, ban, e.Strikes, e.BanFor)
-	}
-	return verdict
 }
 
 // Press takes note that a person pressed the button on the page for target.

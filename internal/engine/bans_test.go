@@ -174,7 +174,7 @@ func TestAStrikeRestsOnAConfirmedCopy(t *testing.T) {
 }
 
 // full is a store that has no room for a ban.
-type full struct{ store.Store }
+type full struct{ Store }
 
 func (full) Ban(time.Time, store.Ban, time.Duration) bool { return false }
 

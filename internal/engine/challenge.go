@@ -9,7 +9,6 @@ func (e *Engine) byChallenge(v *visit, file *source.Copy, verdict Verdict) Verdi
 		return verdict
 	}
 	verdict.Ruling = e.Policy.Rule(file.Version, v.query(true))
-	verdict.Grace = false // being asked is no punishment
 
 	when := e.whenToAsk(v)
 	if when == askNever {

@@ -32,30 +32,36 @@ func (e *Engine) judge(ctx context.Context, v *visit) Verdict {
 		return Verdict{Excuse: Spared}
 	}
 	if e.RefuseSpoofed && v.isSpoofed() {
-		return e.refuse(v, Verdict{Reason: Spoofed})
+		return e.punish(v, Verdict{Reason: Spoofed})
 	}
 
-	// The file: is this the trap, or a path that is disallowed to this client?
+	// Is this the trap, or a path that is disallowed to this client?
 	file := e.fileFor(ctx, v)
 	verdict := e.byFile(v, file)
-	confirmed := false
 	if verdict.IsViolation() {
 		// The crawler may have read a newer file elsewhere, such as on another node.
-		file, confirmed = e.files.Confirm(ctx, v.Origin)
+		file, v.confirmed = e.files.Confirm(ctx, v.Origin)
 		verdict = e.byFile(v, file)
 	}
 
-	// The past: is the client banned, or does it come too soon?
-	verdict = e.byBan(v, verdict)
-	verdict = e.byPace(ctx, v, verdict)
+	// In grace a client may not have read the rule yet, so it is refused but not punished. A browser reads no rules.
+	inGrace := verdict.Grace && !v.isBrowser()
+	verdict.Grace = inGrace
+	bannedFor := e.bannedFor(v)
 
 	switch {
-	case verdict.IsViolation():
-		return e.refuse(v, e.punish(v, verdict, confirmed))
+	case verdict.Reason == Trap && !inGrace:
+		return e.punish(v, verdict) // this renews a ban too
+	case bannedFor > 0:
+		return e.punish(v, Verdict{Reason: Banned, Hash: verdict.Hash, Wait: bannedFor})
+	case inGrace:
+		return refuse(v, verdict)
+	case verdict.Reason == Disallowed:
+		return e.punish(v, verdict)
 	case verdict.Excuse == Person:
 		return e.byChallenge(v, file, verdict)
 	}
-	return e.byAnswer(v, file, verdict)
+	return e.byAnswer(v, file, e.byCrawlDelay(ctx, v, verdict))
 }
 
 // PassesUnjudged reports whether Judge would surely pass a request, whatever else it holds.
@@ -98,8 +104,11 @@ func (e *Engine) byFile(v *visit, file *source.Copy) Verdict {
 	if file.Location == v.Target {
 		return Verdict{Excuse: IsTheFile}
 	}
-	if ruling, sprung := e.springsTrap(v, file.Version); sprung {
-		return Verdict{Reason: Trap, Ruling: ruling, Hash: file.Hash}
+	// Only a client that the served file warns of the trap can be caught in it.
+	if file.HasTrap() && e.Policy.IsTrap(v.Target) && !v.isIncidental() {
+		if ruling := e.Ruling(file.Version, &v.Request, v.identity); ruling.Disallows() {
+			return Verdict{Reason: Trap, Ruling: ruling, Hash: file.Hash}
+		}
 	}
 
 	excuse := e.excuseFromStar(v)
@@ -113,6 +122,15 @@ func (e *Engine) byFile(v *visit, file *source.Copy) Verdict {
 	return verdict
 }
 
+// Ruling returns what the file would tell this client if it obeyed robots.txt, whatever its kind. The file may be nil.
+func (o Options) Ruling(file *policy.Version, r *Request, identity agent.Identity) policy.Ruling {
+	if file == nil || policy.IsAlwaysAllowed(r.Target) {
+		return policy.Ruling{}
+	}
+	v := visit{Request: *r, identity: identity}
+	return o.Policy.Rule(file, v.query(!v.Client.IgnoresStar || v.isSpoofed()))
+}
+
 // byAnswer marks a pass that would not hold if the answer were a page.
 func (e *Engine) byAnswer(v *visit, file *source.Copy, verdict Verdict) Verdict {
 	if v.Answer != Unseen || verdict.Named || e.excuseFromStar(v) != NoPage {
@@ -120,31 +138,22 @@ func (e *Engine) byAnswer(v *visit, file *source.Copy, verdict Verdict) Verdict 
 	}
 	page := *v
 	page.Answer = Page
-	ifPage := e.byBan(&page, e.byFile(&page, file))
-	if !ifPage.IsViolation() && !e.paces(&page, ifPage) {
-		return verdict
-	}
-	verdict.UnlessPage = true
-	verdict.Ruling = ifPage.Ruling
-	return verdict
-}
-
-// refuse chooses how a violation is answered.
-func (e *Engine) refuse(v *visit, verdict Verdict) Verdict {
-	isAboutAddress := verdict.Reason == Trap || verdict.Reason == Banned
+	ifPage := e.byFile(&page, file)
 	switch {
-	case verdict.Reason == CrawlDelay:
-		verdict.Action = Throttle
-	case e.Tarpit && deservesTarpit(v, verdict):
-		verdict.Action = Tarpit
-	case v.ShowsPages() && v.mayShowPage() && isAboutAddress:
-		verdict.Action = Ask // a person always has a way in
-	default:
-		verdict.Action = Block
+	case e.bannedFor(&page) > 0:
+		verdict.UnlessPage = true
+	case ifPage.IsViolation(), e.isRateLimited(&page, ifPage):
+		verdict.UnlessPage, verdict.Ruling = true, ifPage.Ruling
 	}
 	return verdict
 }
 
-func deservesTarpit(v *visit, verdict Verdict) bool {
-	return !verdict.Grace && !v.isSearchEngine() && !v.mayBePerson()
+// refuse blocks a violation, but shows the button where a person's address is at fault.
+func refuse(v *visit, verdict Verdict) Verdict {
+	isAboutAddress := verdict.Reason == Trap || verdict.Reason == Banned
+	verdict.Action = Block
+	if isAboutAddress && v.ShowsPages() && v.mayShowPage() {
+		verdict.Action = Ask
+	}
+	return verdict
 }

@@ -55,7 +55,8 @@ const (
 // visit is a request together with its client's identity.
 type visit struct {
 	Request
-	identity agent.Identity
+	identity  agent.Identity
+	confirmed bool // crawlers are given the very copy that this request violates
 }
 
 func (v *visit) isBrowser() bool { return v.Client.Kind == agent.Browser }

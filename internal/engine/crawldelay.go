@@ -7,21 +7,21 @@ import (
 	"github.com/caddyrobotsenforce/caddy-robots-enforce/internal/clientip"
 )
 
-// byPace refuses a request that comes sooner than its Crawl-delay allows.
-func (e *Engine) byPace(ctx context.Context, v *visit, verdict Verdict) Verdict {
-	if !e.paces(v, verdict) {
+// byCrawlDelay refuses a request that comes sooner than its Crawl-delay allows.
+func (e *Engine) byCrawlDelay(ctx context.Context, v *visit, verdict Verdict) Verdict {
+	if !e.isRateLimited(v, verdict) {
 		return verdict
 	}
-	verdict.Wait = e.store.Pace(ctx, v.Time, v.rateLimit(), verdict.Delay, e.Burst)
+	verdict.Wait = e.store.Pace(ctx, v.Time, v.rateLimitKey(), verdict.Delay, e.Burst)
 	if verdict.Wait > 0 {
-		verdict.Reason = CrawlDelay
+		verdict.Action, verdict.Reason = Throttle, CrawlDelay
 	}
 	return verdict
 }
 
-// paces reports whether the request counts towards a rate limit.
-func (e *Engine) paces(v *visit, verdict Verdict) bool {
-	if e.Burst == 0 || verdict.Delay == 0 || verdict.IsViolation() || !v.hasOwnRateLimit() {
+// isRateLimited reports whether the request counts towards a rate limit.
+func (e *Engine) isRateLimited(v *visit, verdict Verdict) bool {
+	if e.Burst == 0 || verdict.Delay == 0 || !v.hasOwnRateLimit() {
 		return false
 	}
 	// pages_only keeps an app or a tool from disallowed pages, and from nothing else.
@@ -34,8 +34,8 @@ func (v *visit) hasOwnRateLimit() bool {
 	return !v.Address.Shared() || v.Address.Doubt == clientip.OwnMachine
 }
 
-// rateLimit names the rate limit. Only a verified bot has one for all its addresses, so that a spoofer cannot use it up.
-func (v *visit) rateLimit() string {
+// rateLimitKey names the rate limit. Only a verified bot has one for all its addresses, so that a spoofer cannot use it up.
+func (v *visit) rateLimitKey() string {
 	name := v.Origin.Host + " " + v.Client.Name
 	if v.identity == agent.Verified {
 		return name
