@@ -160,8 +160,8 @@ func (c *catalog) lookup(p *product) *row {
 	return nil
 }
 
-// isPlainlyBot reports whether r crawls under a name that no person's browser or app has.
+// hasBotName reports whether r crawls under a name that no person's browser or app has.
 // To be in the catalog is not enough: Yandex and Cursor make browsers too.
-func (r *row) isPlainlyBot() bool {
-	return r.Kind.Crawls() && !r.common && hasAny(lower(r.Name), plainWords)
+func (r *row) hasBotName() bool {
+	return r.Kind.Crawls() && !r.common && hasAny(lower(r.Name), botWords)
 }

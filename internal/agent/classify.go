@@ -10,7 +10,7 @@ var (
 // claim is a User-Agent that is being judged.
 type claim struct {
 	header
-	look
+	environment
 	catalog *catalog
 }
 
@@ -20,7 +20,7 @@ func (c *catalog) classify(userAgent string) *Client {
 		return anonymous
 	}
 	cl := claim{header: readHeader(wholeWords(userAgent)), catalog: c}
-	cl.look = cl.survey()
+	cl.environment = cl.readEnvironment()
 	for i := range cl.products {
 		p := &cl.products[i]
 		if !p.own() {
@@ -33,7 +33,7 @@ func (c *catalog) classify(userAgent string) *Client {
 		if r.taught {
 			return &r.Client
 		}
-		if cl.means(i, r) {
+		if cl.isClient(i, r) {
 			p.row = r
 		}
 	}
@@ -43,10 +43,10 @@ func (c *catalog) classify(userAgent string) *Client {
 	if r := c.byPage[page(cl.contact)]; r != nil {
 		return &r.Client
 	}
-	return cl.stranger()
+	return cl.unknownClient()
 }
 
-// wholeWords drops the last word of a header that was cut, lest "Bottle" be read as "Bot".
+// wholeWords drops the last word of a header that was cut, so that "Bottle" is not read as "Bot".
 func wholeWords(userAgent string) string {
 	space := strings.LastIndexByte(userAgent, ' ')
 	if len(userAgent) == maxRead && space > 0 {
@@ -55,25 +55,25 @@ func wholeWords(userAgent string) string {
 	return userAgent
 }
 
-// means reports whether product i is the known client r, and not its namesake.
-func (cl *claim) means(i int, r *row) bool {
+// isClient reports whether product i is the known client r, and not its namesake.
+func (cl *claim) isClient(i int, r *row) bool {
 	p := &cl.products[i]
 	switch {
 	case p.compatible:
 		return true
 	case cl.browser && r.Kind == App:
 		// A mail program that shows a page is a browser, or a crawler's disguise.
-		return cl.signed() && !cl.hasOwn(cl.declares)
+		return cl.hasBotContact() && !cl.hasOwn(cl.saysBot)
 	case r.common:
-		return cl.meansCommonName(i, r)
-	case cl.mayBePersonsOwn(p, r):
-		return cl.vouchesFor(r) || hasAny(p.key, plainWords)
+		return cl.isClientWithCommonName(i, r)
+	case cl.mayBeNamesake(p, r):
+		return cl.contactConfirms(r) || hasAny(p.key, botWords)
 	}
 	return true
 }
 
-// meansCommonName is means for an everyday word, which must stand where a program puts its name.
-func (cl *claim) meansCommonName(i int, r *row) bool {
+// isClientWithCommonName is isClient for an everyday word, which must stand where a program puts its name.
+func (cl *claim) isClientWithCommonName(i int, r *row) bool {
 	p := &cl.products[i]
 	switch {
 	case p.variant != "" || cl.native:
@@ -88,19 +88,19 @@ func (cl *claim) meansCommonName(i int, r *row) bool {
 
 func (p *product) isLibrary() bool { return p.row != nil && p.row.library }
 
-// mayBePersonsOwn reports whether p may be a person's phone or app that happens to have r's name.
-func (cl *claim) mayBePersonsOwn(p *product, r *row) bool {
+// mayBeNamesake reports whether p may be a person's phone or app that happens to have r's name.
+func (cl *claim) mayBeNamesake(p *product, r *row) bool {
 	mayBeRefusedApp := cl.native && r.Kind.Crawls()
-	return cl.hosted || p.model || mayBeRefusedApp
+	return cl.webView || p.model || mayBeRefusedApp
 }
 
-// vouchesFor reports whether the header's address shows that r itself sent it.
+// contactConfirms reports whether the header's address shows that r itself sent it.
 // The company behind a previewer may also make an app, which gives the same address without a plus.
-func (cl *claim) vouchesFor(r *row) bool {
+func (cl *claim) contactConfirms(r *row) bool {
 	if r.Kind.Crawls() {
 		return cl.contact != ""
 	}
-	return cl.signed()
+	return cl.hasBotContact()
 }
 
 // sender returns the known client that sent the header, or nil. A known name
@@ -113,7 +113,7 @@ func (cl *claim) sender() *row {
 			continue
 		}
 		if p.row == nil {
-			if p.compatible || cl.declares(p) {
+			if p.compatible || cl.saysBot(p) {
 				declared = true
 			}
 			if i == 0 && !cl.browser {
@@ -132,14 +132,14 @@ func (cl *claim) sender() *row {
 	return nil
 }
 
-// declares reports whether p says that the client is a program, in a place
+// saysBot reports whether p says that the client is a program, in a place
 // where it cannot be the name of a person's phone or app.
-func (cl *claim) declares(p *product) bool {
-	mayBeAnything := p.model || cl.hosted || cl.native
+func (cl *claim) saysBot(p *product) bool {
+	mayBeAnything := p.model || cl.webView || cl.native
 	if mayBeAnything && !p.compatible {
 		return false
 	}
-	return hasAny(p.key, plainWords)
+	return hasAny(p.key, botWords)
 }
 
 // page strips a contact of what varies between two spellings of one address.

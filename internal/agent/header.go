@@ -17,7 +17,7 @@ type header struct {
 type product struct {
 	name  string
 	key   string // name in lower case
-	stock stock
+	class tokenClass
 	// variant is what follows its slash in place of a version: "python" in "OpenAI/Python".
 	variant string
 
@@ -32,7 +32,7 @@ type product struct {
 }
 
 // own reports whether p may be the client's own name or description.
-func (p *product) own() bool { return p.stock == notStock && !p.mention }
+func (p *product) own() bool { return p.class == ownName && !p.mention }
 
 // isRemark reports whether p is bare words in brackets.
 func (p *product) isRemark() bool { return p.comment > 0 && !p.slashed }
@@ -133,7 +133,7 @@ func (r *headerReader) isVisitedPage(address string) bool {
 	if !isURL || strings.Contains(scheme, "+") || r.depth > 0 {
 		return false
 	}
-	if !slices.ContainsFunc(r.products, func(p product) bool { return p.stock == engine }) {
+	if !slices.ContainsFunc(r.products, func(p product) bool { return p.class == engine }) {
 		return false
 	}
 	joinedLabel, _, _ := strings.Cut(scheme, "http") // "url=https://..."
@@ -141,8 +141,8 @@ func (r *headerReader) isVisitedPage(address string) bool {
 	if strings.HasSuffix(label, ":") || strings.HasSuffix(label, "=") {
 		return !hasAny(label, contactLabels)
 	}
-	followsBrowser := label == "" && r.products[len(r.products)-1].stock != notStock
-	return followsBrowser && !hasAny(address, plainWords)
+	followsBrowser := label == "" && r.products[len(r.products)-1].class != ownName
+	return followsBrowser && !hasAny(address, botWords)
 }
 
 // nameWord adds a word to the name being read. A slash or a version in the word ends the name.
@@ -185,7 +185,7 @@ func (r *headerReader) startsName(word string) bool {
 	if len(r.products) == 0 {
 		return word == "mozilla"
 	}
-	return isBrowserWord(word) || isBrowserWord(r.pending())
+	return isBrowserToken(word) || isBrowserToken(r.pending())
 }
 
 func (r *headerReader) endName() {
@@ -195,10 +195,10 @@ func (r *headerReader) endName() {
 	}
 	p := r.next
 	p.name, p.key = r.text[r.start:r.end], r.pending()
-	p.stock = stockOf(p.key)
-	if p.stock == notStock && p.isRemark() {
+	p.class = tokenClassOf(p.key)
+	if p.class == ownName && p.isRemark() {
 		firstWord, _, _ := strings.Cut(p.key, " ")
-		p.stock = stockOf(firstWord) // "Linux armv7l", "Windows Phone OS"
+		p.class = tokenClassOf(firstWord) // "Linux armv7l", "Windows Phone OS"
 	}
 	r.products = append(r.products, p)
 	r.start, r.next = r.end, product{comment: p.comment}

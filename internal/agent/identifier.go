@@ -28,8 +28,8 @@ type Identifier struct {
 // a catalog and caches, so sites that teach the same share one.
 var identifiers = struct {
 	sync.Mutex
-	byLesson map[string]weak.Pointer[Identifier]
-}{byLesson: map[string]weak.Pointer[Identifier]{}}
+	byTaught map[string]weak.Pointer[Identifier]
+}{byTaught: map[string]weak.Pointer[Identifier]{}}
 
 // NewIdentifier returns an Identifier that knows the built-in clients and the
 // taught ones, whose names should have passed [CheckName]. Teaching a built-in
@@ -39,16 +39,16 @@ func NewIdentifier(taught map[string]Kind) *Identifier {
 	if len(taught) == 0 {
 		return untaught()
 	}
-	lesson := fmt.Sprintf("%q", taught) // fmt sorts the keys
+	key := fmt.Sprintf("%q", taught) // fmt sorts the keys
 
 	identifiers.Lock()
 	defer identifiers.Unlock()
-	if id := identifiers.byLesson[lesson].Value(); id != nil {
+	if id := identifiers.byTaught[key].Value(); id != nil {
 		return id
 	}
-	maps.DeleteFunc(identifiers.byLesson, func(_ string, id weak.Pointer[Identifier]) bool { return id.Value() == nil })
+	maps.DeleteFunc(identifiers.byTaught, func(_ string, id weak.Pointer[Identifier]) bool { return id.Value() == nil })
 	id := newIdentifier(builtin().teach(taught))
-	identifiers.byLesson[lesson] = weak.Make(id)
+	identifiers.byTaught[key] = weak.Make(id)
 	return id
 }
 

@@ -102,7 +102,7 @@ func TestUnusedIdentifiersAreForgotten(t *testing.T) {
 	}
 	runtime.GC()
 	NewIdentifier(map[string]Kind{"LastBot": AI})
-	if n := len(identifiers.byLesson); n > 5 {
+	if n := len(identifiers.byTaught); n > 5 {
 		t.Errorf("%d are kept", n)
 	}
 }

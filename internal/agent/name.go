@@ -30,7 +30,7 @@ func CheckName(name string) error {
 	switch {
 	case len(products) == 0 || products[0].mention:
 		return fmt.Errorf("%q is not a name: give the text before the slash in the User-Agent, such as FooBot", name)
-	case products[0].stock != notStock:
+	case products[0].class != ownName:
 		return fmt.Errorf("browsers send %q too: give the client's own name, such as FooBot in \"Mozilla/5.0 (compatible; FooBot/1.0)\"", products[0].name)
 	case products[0].name != name:
 		return fmt.Errorf("%q is more than a name: write %q", name, products[0].name)
@@ -103,7 +103,7 @@ func unprintable(r rune) bool { return !unicode.IsPrint(r) }
 // where the header had an invalid byte, and a star would be taken for a wildcard.
 func unfit(r rune) bool { return unprintable(r) || r == unicode.ReplacementChar || r == '*' }
 
-// shorten makes a name that a stranger chose fit for a log. It replaces
+// shorten makes a name that a client chose fit for a log. It replaces
 // what is unfit: to drop it could turn one name into another.
 func shorten(name string) string {
 	name = strings.TrimRight(name[:min(len(name), maxName)], " ")

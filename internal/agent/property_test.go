@@ -40,7 +40,7 @@ func wellFormed(c *Client) error {
 		return errors.New("too many names")
 	case c.Operator != "" || c.Fallbacks != nil || !reflect.DeepEqual(c.Proof, Proof{}):
 		return errors.New("a stranger has a known client's facts")
-	case slices.ContainsFunc(c.Names, func(name string) bool { return stockOf(lower(name)) != notStock }):
+	case slices.ContainsFunc(c.Names, func(name string) bool { return tokenClassOf(lower(name)) != ownName }):
 		return errors.New("it goes by a name that browsers share")
 	}
 	for _, name := range append([]string{c.Name}, c.Names...) {
@@ -115,7 +115,7 @@ func TestMentioningABotChangesNothing(t *testing.T) {
 
 func TestNamedBotsGainNothingFromAddedWordsOrHeaders(t *testing.T) {
 	words := []string{"Mastodon/4.3", "(like Twitterbot)", "CFNetwork/1", "(iPhone)", "Electron/37", "Initiator: https://a.example"}
-	for _, h := range slices.Concat(clearHints, contactHints) {
+	for _, h := range slices.Concat(strongHints, contactHints) {
 		words = append(words, h.words...)
 	}
 	for _, r := range builtin().rows {

@@ -5,17 +5,17 @@ import (
 	"strings"
 )
 
-// stock sorts the names that browsers share, and that so identify nobody.
-type stock uint8
+// tokenClass sorts the names that browsers share, and that so identify nobody.
+type tokenClass uint8
 
 const (
-	notStock stock = iota
-	filler         // says nothing: "Mozilla", "Version"
-	engine         // a browser or its engine
-	platform       // a system or a processor
+	ownName  tokenClass = iota
+	filler              // says nothing: "Mozilla", "Version"
+	engine              // a browser or its engine
+	platform            // a system or a processor
 )
 
-func stockOf(key string) stock {
+func tokenClassOf(key string) tokenClass {
 	switch key {
 	case "mozilla", "version", "mobile":
 		return filler
@@ -31,11 +31,11 @@ func stockOf(key string) stock {
 		"playstation", "nintendo", "xbox", "smart-tv", "smarttv", "profile", "configuration":
 		return platform
 	}
-	return notStock
+	return ownName
 }
 
-func isBrowserWord(word string) bool {
-	s := stockOf(word)
+func isBrowserToken(word string) bool {
+	s := tokenClassOf(word)
 	return s == filler || s == engine
 }
 
@@ -57,8 +57,8 @@ type hint struct {
 type hints []hint
 
 var (
-	// plainWords are those that no browser or phone uses of itself.
-	plainWords = []string{
+	// botWords are those that no browser or phone uses of itself.
+	botWords = []string{
 		"bot", "crawl", "spider", "scraper", "headless",
 		"uptime", "monitor", "synthetic", "webhook", "healthcheck", "linkcheck", "checker", "validator",
 	}
@@ -69,9 +69,9 @@ var (
 	// contactLabels, before an address, show that it is the sender's own.
 	contactLabels = []string{"contact", "info", "about", "abuse", "see"}
 
-	// clearHints say what a client is for. The kinds that are let through come
+	// strongHints say what a client is for. The kinds that are let through come
 	// before "bot", so that an UptimeBot or a FeedBot is not refused.
-	clearHints = hints{
+	strongHints = hints{
 		{Service, []string{"uptime", "downtime", "monitor", "synthetic", "health", "status", "check", "valid", "verif"}},
 		{Service, []string{"hook", "callback", "webmention", "pingback", "dependency", "dependencies"}},
 		{Preview, []string{"preview", "unfurl", "embed", "opengraph", "thumbnail", "screenshot", "favicon"}},
@@ -91,9 +91,9 @@ var (
 		{Crawler, []string{"index", "harvest", "scan", "search"}},
 	}
 
-	// faintHints could be part of an app's name too, so they come last, and
+	// weakHints could be part of an app's name too, so they come last, and
 	// count only where the header names no system for an app to run on.
-	faintHints = hints{
+	weakHints = hints{
 		{Tool, []string{"download", "webdav", "caldav", "torrent"}},
 		{Crawler, []string{"fetch", "scan", "scrap", "index", "archiv", "harvest", "extract", "survey", "search", "discover", "nutch", "finder"}},
 		{SEO, []string{"seo", "backlink"}},

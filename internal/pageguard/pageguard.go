@@ -14,7 +14,7 @@ import (
 )
 
 // A dropped page may run out within these bounds. Most pages do, which saves
-// the proxy its connection and the log a warning. The rest are broken off.
+// the proxy its connection and the log a warning. The rest are aborted.
 const (
 	drainBytes = 256 << 10
 	drainTime  = 100 * time.Millisecond
@@ -37,13 +37,13 @@ func Serve(w http.ResponseWriter, r *http.Request, next Handler, refuse func() b
 	*r = *r.WithContext(ctx)
 	defer func() { *r = *r.WithContext(outer) }()
 
-	g := &guard{ResponseWriter: w, refuse: refuse, breakOff: cancel}
+	g := &guard{ResponseWriter: w, refuse: refuse, abort: cancel}
 	before := w.Header().Clone()
 	defer func() {
 		if g.state != dropping {
 			return
 		}
-		// A proxy that is broken off aborts by panicking.
+		// A proxy that is cancelled panics.
 		if cause := recover(); cause != nil && cause != http.ErrAbortHandler { //nolint:errorlint // it is never wrapped
 			panic(cause)
 		}
@@ -75,7 +75,7 @@ const (
 type guard struct {
 	http.ResponseWriter
 	refuse    func() bool
-	breakOff  context.CancelFunc
+	abort     context.CancelFunc
 	watchOnly bool // everything has been passed on already, also while undecided
 
 	state   state
@@ -90,16 +90,16 @@ func (g *guard) serve(r *http.Request, next Handler) error {
 		return err // the server answers, with an error's status
 	}
 	if g.state == undecided {
-		g.settle(isPage(g.status, g.Header(), g.start))
+		g.decide(isPage(g.status, g.Header(), g.start))
 	}
 	return err
 }
 
-func (g *guard) passesOn() bool { return g.state == passing || g.watchOnly }
+func (g *guard) forwards() bool { return g.state == passing || g.watchOnly }
 
 // WriteHeader implements [http.ResponseWriter].
 func (g *guard) WriteHeader(status int) {
-	if g.passesOn() {
+	if g.forwards() {
 		g.ResponseWriter.WriteHeader(status)
 	}
 	// Early hints are left out, since they may be a page's.
@@ -109,7 +109,7 @@ func (g *guard) WriteHeader(status int) {
 	}
 	g.status = status
 	if !needsBody(status, g.Header()) {
-		g.settle(isPage(status, g.Header(), nil))
+		g.decide(isPage(status, g.Header(), nil))
 	}
 }
 
@@ -144,7 +144,7 @@ func (g *guard) sniff(p []byte) int {
 	n := min(len(p), sniffLength-len(g.start))
 	g.start = append(g.start, p[:n]...)
 	if len(g.start) == sniffLength {
-		g.settle(isPage(g.status, g.Header(), g.start))
+		g.decide(isPage(g.status, g.Header(), g.start))
 	}
 	return n
 }
@@ -170,9 +170,9 @@ func (g *guard) ReadFrom(r io.Reader) (int64, error) {
 func (g *guard) FlushError() error {
 	g.begin()
 	if g.state == undecided && showsType(g.Header(), g.start) {
-		g.settle(isPage(g.status, g.Header(), g.start))
+		g.decide(isPage(g.status, g.Header(), g.start))
 	}
-	if !g.passesOn() {
+	if !g.forwards() {
 		return nil
 	}
 	return http.NewResponseController(g.ResponseWriter).Flush()
@@ -181,11 +181,11 @@ func (g *guard) FlushError() error {
 // Unwrap lets [http.ResponseController] set deadlines and take over the connection.
 func (g *guard) Unwrap() http.ResponseWriter { return g.ResponseWriter }
 
-// settle ends the undecided state.
-func (g *guard) settle(isPage bool) {
+// decide ends the undecided state.
+func (g *guard) decide(isPage bool) {
 	if isPage && g.refuse() {
 		g.state = dropping
-		time.AfterFunc(drainTime, g.breakOff)
+		time.AfterFunc(drainTime, g.abort)
 		return
 	}
 	g.state = passing

@@ -9,37 +9,37 @@ import (
 	"time"
 )
 
-// A drop as it goes over an HTTP/1 connection. Only HTTP/1.1 has chunks.
+// The filler as it goes over an HTTP/1 connection. Only HTTP/1.1 has chunks.
 var (
-	chunkedDrop = fmt.Appendf(nil, "%x\r\n%s\r\n", len(drop), drop)
-	plainDrop   = []byte(drop)
+	chunkedFiller = fmt.Appendf(nil, "%x\r\n%s\r\n", len(filler), filler)
+	plainFiller   = []byte(filler)
 )
 
-// heldConn is a hijacked HTTP/1 connection. Between drops it is only an entry
-// in the runtime's timer loop. Each drop is written by a short-lived
+// heldConn is a hijacked HTTP/1 connection. Between writes it is only an entry
+// in the runtime's timer loop. Each write is done by a short-lived
 // goroutine, so a client that does not read holds up nobody else.
 type heldConn struct {
-	slot *slot
-	conn net.Conn
-	drop []byte
+	slot   *slot
+	conn   net.Conn
+	filler []byte
 
-	mu     sync.Mutex // guards the rest, and is held while writing
-	timer  *time.Timer
-	unhook func() bool
+	mu           sync.Mutex // guards the rest, and is held while writing
+	timer        *time.Timer
+	stopWatching func() bool
 }
 
-// dripConn takes over conn, on which a header has been sent, and returns at once.
-func (s *slot) dripConn(conn net.Conn, isChunked bool) {
-	c := &heldConn{slot: s, conn: conn, drop: plainDrop}
+// holdConn takes over conn, on which a header has been sent, and returns at once.
+func (s *slot) holdConn(conn net.Conn, isChunked bool) {
+	c := &heldConn{slot: s, conn: conn, filler: plainFiller}
 	if isChunked {
-		c.drop = chunkedDrop
+		c.filler = chunkedFiller
 	}
 	_ = conn.SetWriteDeadline(s.end)
 
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	c.timer = time.AfterFunc(c.pause(), c.tick)
-	c.unhook = context.AfterFunc(s.pit.ctx, c.breakOff)
+	c.stopWatching = context.AfterFunc(s.pit.ctx, c.abort)
 }
 
 func (c *heldConn) pause() time.Duration {
@@ -47,26 +47,26 @@ func (c *heldConn) pause() time.Duration {
 }
 
 func (c *heldConn) tick() {
-	if !time.Now().Before(c.slot.end) || !c.drip() {
-		c.breakOff()
+	if !time.Now().Before(c.slot.end) || !c.write() {
+		c.abort()
 	}
 }
 
-// drip sends a drop and schedules the next, and reports whether it could.
-func (c *heldConn) drip() bool {
+// write sends the filler and schedules the next, and reports whether it could.
+func (c *heldConn) write() bool {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	// Nothing reads the connection, so a failed write is how we learn that the client has left.
-	if _, err := c.conn.Write(c.drop); err != nil {
+	if _, err := c.conn.Write(c.filler); err != nil {
 		return false
 	}
 	c.timer.Reset(c.pause())
 	return true
 }
 
-// breakOff closes the connection in the middle of the body, and drops
+// abort closes the connection in the middle of the body, and drops
 // every reference to it. It may be called again.
-func (c *heldConn) breakOff() {
+func (c *heldConn) abort() {
 	// This comes before the lock, since it frees a write that is stuck.
 	// It goes beneath TLS, whose own Close can block for five seconds.
 	conn := c.conn
@@ -78,6 +78,6 @@ func (c *heldConn) breakOff() {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	c.timer.Stop()
-	c.unhook()
+	c.stopWatching()
 	c.slot.release()
 }

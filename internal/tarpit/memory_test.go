@@ -64,7 +64,7 @@ func pitBytesPerConn(tb testing.TB) float64 {
 func sleeperBytesPerConn(tb testing.TB) float64 {
 	tb.Helper()
 	return bytesPerConn(tb, func(w http.ResponseWriter, r *http.Request) {
-		for sendDrop(w) == nil {
+		for sendFiller(w) == nil {
 			select {
 			case <-r.Context().Done():
 				return

@@ -12,8 +12,8 @@ import (
 	"github.com/caddyrobotsenforce/caddy-robots-enforce/internal/clientip"
 )
 
-// patience is how long after its end a handler may be stuck in a write before its slot is taken from it.
-const patience = 250 * time.Millisecond
+// stuckTimeout is how long after its end a handler may be stuck in a write before its slot is taken from it.
+const stuckTimeout = 250 * time.Millisecond
 
 // heldInProcess counts the slots of every Pit, since they share one open-file limit.
 var heldInProcess atomic.Int64
@@ -21,7 +21,7 @@ var heldInProcess atomic.Int64
 // Config shapes a Pit. Every field must be positive.
 type Config struct {
 	Duration time.Duration // how long a response lasts
-	Interval time.Duration // the pause between its drops
+	Interval time.Duration // the pause between its writes
 	MaxConns int           // responses held at once
 	MaxPerIP int           // the same for one IPv4 address or IPv6 /64
 }
@@ -77,7 +77,7 @@ func (p *Pit) Held() int {
 	return p.held
 }
 
-// Close breaks off every held response, and waits for that for at most half
+// Close aborts every held response, and waits for that for at most half
 // a second, so that the process can exit. It may be called again.
 func (p *Pit) Close() {
 	p.mu.Lock()
@@ -89,7 +89,7 @@ func (p *Pit) Close() {
 	}
 	select {
 	case <-p.drained:
-	case <-time.After(2 * patience):
+	case <-time.After(2 * stuckTimeout):
 	}
 }
 

@@ -8,8 +8,8 @@ import (
 	"time"
 )
 
-// drop is what a client gets each interval.
-const drop = "...\n"
+// filler is what a client gets each interval.
+const filler = "...\n"
 
 // respond sends a slow body that never ends properly, so that no client takes it for the real file.
 func (s *slot) respond(w http.ResponseWriter, r *http.Request) {
@@ -19,17 +19,17 @@ func (s *slot) respond(w http.ResponseWriter, r *http.Request) {
 			s.release()
 		}
 	}()
-	handedOver = s.drip(w, r)
+	handedOver = s.hold(w, r)
 	if !handedOver {
 		// To return would complete the response. This resets the stream, and servers do not log it.
 		panic(http.ErrAbortHandler)
 	}
 }
 
-// drip sends the header and the first drop through w, so that middleware sees the
+// hold sends the header and the first filler through w, so that middleware sees the
 // response. The rest goes beneath w, where no wrapper can buffer it, time it out, or
 // keep the request in memory. It reports whether a heldConn has taken over the slot.
-func (s *slot) drip(w http.ResponseWriter, r *http.Request) (handedOver bool) {
+func (s *slot) hold(w http.ResponseWriter, r *http.Request) (handedOver bool) {
 	base := unwrap(w)
 	control := http.NewResponseController(base)
 	ctx, cancel := context.WithDeadline(s.pit.ctx, s.end)
@@ -54,17 +54,17 @@ func (s *slot) drip(w http.ResponseWriter, r *http.Request) (handedOver bool) {
 	}
 	w.WriteHeader(http.StatusOK)
 	// The second flush sends the header if a wrapper is holding it back.
-	if sendDrop(w) != nil || control.Flush() != nil {
+	if sendFiller(w) != nil || control.Flush() != nil {
 		return false
 	}
 
 	conn, _, err := control.Hijack()
 	if err == nil {
-		s.dripConn(conn, r.ProtoAtLeast(1, 1))
+		s.holdConn(conn, r.ProtoAtLeast(1, 1))
 		return true
 	}
-	_ = control.SetWriteDeadline(time.Time{}) // the server's may fall between two drops
-	s.dripStream(ctx, base, r)
+	_ = control.SetWriteDeadline(time.Time{}) // the server's may fall between two writes
+	s.holdStream(ctx, base, r)
 	return false
 }
 
@@ -72,12 +72,12 @@ func (s *slot) drip(w http.ResponseWriter, r *http.Request) (handedOver bool) {
 func (c Config) unreachableLength() int64 {
 	const endless = 1 << 40 // keeps the product within an int64
 	pauses := min(int64(c.Duration/c.Interval), endless)
-	// One drop comes before the first pause, and one more must never come.
-	return (pauses + 2) * int64(len(drop))
+	// One filler comes before the first pause, and one more must never come.
+	return (pauses + 2) * int64(len(filler))
 }
 
-// dripStream drips from within the handler, as HTTP/2 and HTTP/3 require.
-func (s *slot) dripStream(ctx context.Context, w http.ResponseWriter, r *http.Request) {
+// holdStream writes from within the handler, as HTTP/2 and HTTP/3 require.
+func (s *slot) holdStream(ctx context.Context, w http.ResponseWriter, r *http.Request) {
 	ticker := time.NewTicker(s.pit.config.Interval)
 	defer ticker.Stop()
 	for {
@@ -87,15 +87,15 @@ func (s *slot) dripStream(ctx context.Context, w http.ResponseWriter, r *http.Re
 		case <-r.Context().Done():
 			return
 		case <-ticker.C:
-			if ctx.Err() != nil || sendDrop(w) != nil {
+			if ctx.Err() != nil || sendFiller(w) != nil {
 				return
 			}
 		}
 	}
 }
 
-func sendDrop(w http.ResponseWriter) error {
-	if _, err := io.WriteString(w, drop); err != nil {
+func sendFiller(w http.ResponseWriter) error {
+	if _, err := io.WriteString(w, filler); err != nil {
 		return err
 	}
 	return http.NewResponseController(w).Flush()
@@ -112,20 +112,20 @@ func unwrap(w http.ResponseWriter) http.ResponseWriter {
 	}
 }
 
-// whenOverdue calls f if stop has not been called within patience of the end
+// whenOverdue calls f if stop has not been called within stuckTimeout of the end
 // of ctx. Once stop returns, f is not running, so f may use a handler's writer.
 func whenOverdue(ctx context.Context, f func()) (stop func()) {
 	stopped, finished := make(chan struct{}), make(chan struct{})
-	unhook := context.AfterFunc(ctx, func() {
+	stopWatching := context.AfterFunc(ctx, func() {
 		defer close(finished)
 		select {
 		case <-stopped:
-		case <-time.After(patience):
+		case <-time.After(stuckTimeout):
 			f()
 		}
 	})
 	return func() {
-		if !unhook() {
+		if !stopWatching() {
 			close(stopped)
 			<-finished
 		}

@@ -124,10 +124,10 @@ func (s *site) send(t *testing.T, request string) net.Conn {
 
 func readDrops(t *testing.T, body io.Reader, n int) {
 	t.Helper()
-	got := make([]byte, n*len(drop))
+	got := make([]byte, n*len(filler))
 	_, err := io.ReadFull(body, got)
 	testkit.Must(t, err)
-	if string(got) != strings.Repeat(drop, n) {
+	if string(got) != strings.Repeat(filler, n) {
 		t.Fatalf("body = %q, want %d drops", got, n)
 	}
 }
@@ -141,10 +141,10 @@ func readToEnd(t *testing.T, body io.Reader) int {
 	if err == nil || timedOut {
 		t.Errorf("the body ended with %v, want a broken transfer", err)
 	}
-	if strings.ReplaceAll(string(rest), drop, "") != "" {
+	if strings.ReplaceAll(string(rest), filler, "") != "" {
 		t.Errorf("body = %q, want only drops", rest)
 	}
-	return len(rest) / len(drop)
+	return len(rest) / len(filler)
 }
 
 func forEachProtocol(t *testing.T, test func(*testing.T, protocol)) {
@@ -379,7 +379,7 @@ func TestDeafClientIsCutOff(t *testing.T) {
 					server = handshake(t, s, server, client)
 				}
 				s.pit.reserve(clientip.Network{})
-				(&slot{pit: s.pit, end: time.Now().Add(ending.config.Duration)}).dripConn(server, true)
+				(&slot{pit: s.pit, end: time.Now().Add(ending.config.Duration)}).holdConn(server, true)
 
 				if ending.config == forever {
 					s.open(t, proto, 5) // others still get their drops

@@ -20,7 +20,7 @@ func (c *catalog) branded(list string) *Client {
 }
 
 // isBotBrand reports whether no person's browser can have this name for its brand.
-func (r *row) isBotBrand() bool { return r.brand || r.taught || r.isPlainlyBot() }
+func (r *row) isBotBrand() bool { return r.brand || r.taught || r.hasBotName() }
 
 // signer returns the assistant that a Signature-Agent header stands for. The header holds
 // a URL in quotes, with or without a label: `sig1="https://agent.example"`. The signature is

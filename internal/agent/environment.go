@@ -2,17 +2,17 @@ package agent
 
 import "strings"
 
-// look is what the stock words of a User-Agent say about the software that sent it.
-type look struct {
+// environment is what the standard words of a User-Agent say about the software that sent it.
+type environment struct {
 	browser  bool // it names a browser or an engine
 	platform bool // it names a system
-	// hosted is a web view in a person's app, a browser under its maker's own name, or
+	// webView is a web view in a person's app, a browser under its maker's own name, or
 	// an Internet Explorer with add-ons. Each sends words of its own, which may be anything.
-	hosted bool
-	native bool // it comes from an app on a phone or a Mac, outside any web view
+	webView bool
+	native  bool // it comes from an app on a phone or a Mac, outside any web view
 }
 
-// traits are the stock words that tell one sort of software from another.
+// traits are the standard words that tell one sort of software from another.
 type traits struct {
 	ios, mac, android               bool
 	webkit, safari, chrome, version bool
@@ -20,23 +20,23 @@ type traits struct {
 	embedded, stack bool
 }
 
-// survey returns the header's look, and marks the products that are the model of a phone.
-func (h *header) survey() look {
+// readEnvironment returns the header's environment, and marks the products that are the model of a phone.
+func (h *header) readEnvironment() environment {
 	var (
-		l              look
+		l              environment
 		t              traits
 		androidComment uint16
 	)
 	for i := range h.products {
 		p := &h.products[i]
-		if p.mention && p.stock != engine { // some browsers say no more than "like Gecko"
+		if p.mention && p.class != engine { // some browsers say no more than "like Gecko"
 			continue
 		}
 		branded := strings.HasSuffix(p.key, "browser")
-		if p.stock == engine || branded || p.key == "profile" { // the WAP profile of a feature phone
+		if p.class == engine || branded || p.key == "profile" { // the WAP profile of a feature phone
 			l.browser = true
 		}
-		if p.stock == platform {
+		if p.class == platform {
 			l.platform = true
 		}
 		if branded && i == 0 {
@@ -49,7 +49,7 @@ func (h *header) survey() look {
 		p.model = p.isPhoneModel(androidComment)
 	}
 	if l.browser {
-		l.hosted = t.embedded || t.isWebView(h)
+		l.webView = t.embedded || t.isWebView(h)
 	} else {
 		l.native = t.stack || t.ios || t.android
 	}

@@ -10,10 +10,10 @@ import (
 // maxNames is how many of an unknown client's names are kept.
 const maxNames = 4
 
-// stranger judges a client that is not in the catalog, though a library that it uses may be.
-func (cl *claim) stranger() *Client {
+// unknownClient judges a client that is not in the catalog, though a library that it uses may be.
+func (cl *claim) unknownClient() *Client {
 	library := cl.library()
-	if cl.browser && library == nil && !cl.disguised() {
+	if cl.browser && library == nil && !cl.admitsBeingBot() {
 		return browser
 	}
 	kind, found := cl.statedKind(library)
@@ -47,15 +47,15 @@ func (cl *claim) library() *row {
 	return nil
 }
 
-// disguised reports whether a header that looks like a browser's also says that it is not one.
-func (cl *claim) disguised() bool {
-	return cl.signed() || cl.hasOwn(cl.declares)
+// admitsBeingBot reports whether a header that looks like a browser's also says that it is not one.
+func (cl *claim) admitsBeingBot() bool {
+	return cl.hasBotContact() || cl.hasOwn(cl.saysBot)
 }
 
-// signed reports whether the header gives an address as robots do. An app around
+// hasBotContact reports whether the header gives an address as robots do. An app around
 // a web view may give one too, but the plus is the mark of a robot.
-func (cl *claim) signed() bool {
-	if cl.hosted {
+func (cl *claim) hasBotContact() bool {
+	if cl.webView {
 		return strings.HasPrefix(cl.contact, "+")
 	}
 	return cl.contact != ""
@@ -74,7 +74,7 @@ func (cl *claim) statedKind(library *row) (kind Kind, found bool) {
 	if kind, found := cl.imitatedKind(); found {
 		return kind, true
 	}
-	if kind, found := clearHints.kindIn(description); found {
+	if kind, found := strongHints.kindIn(description); found {
 		return kind, true
 	}
 	if library != nil && cl.takesKindOf(library) {
@@ -89,7 +89,7 @@ func (cl *claim) statedKind(library *row) (kind Kind, found bool) {
 	if hasAny(cl.contact, crawlerWords) {
 		return Crawler, true
 	}
-	if kind, found := clearHints.kindIn(cl.contact); found {
+	if kind, found := strongHints.kindIn(cl.contact); found {
 		return kind, true
 	}
 	return contactHints.kindIn(description)
@@ -107,7 +107,7 @@ func (cl *claim) extendsBotName(p *product) bool {
 		return false
 	}
 	r := cl.catalog.byName[p.key[:end]]
-	return r != nil && r.isPlainlyBot() && !r.library
+	return r != nil && r.hasBotName() && !r.library
 }
 
 // imitatedKind returns the kind of a previewer or a feed reader that the client
@@ -147,7 +147,7 @@ func (cl *claim) guessedKind() Kind {
 		return App
 	}
 	description := cl.description()
-	if kind, found := faintHints.kindIn(description); found {
+	if kind, found := weakHints.kindIn(description); found {
 		return kind
 	}
 	switch {
@@ -194,7 +194,7 @@ func (cl *claim) names() []string {
 		if !p.own() || p.model {
 			continue
 		}
-		standsOut := p.compatible || cl.declares(p)
+		standsOut := p.compatible || cl.saysBot(p)
 		goesBy := standsOut && !chosen
 		// A remark is a name only if there is nothing better.
 		onlyChoice := goesBy && len(names) == 0
