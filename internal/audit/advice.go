@@ -173,7 +173,7 @@ func (a *audit) onProxies(*Report) Advice {
 
 func (a *audit) onBrowsers(r *Report) Advice {
 	b := &r.Browsers
-	isOn := a.input.everySite(asksBrowsers) || (!a.predicts() && a.tally.browsers.challengeIsOn)
+	isOn := a.input.everySite(asksBrowsers) || a.tally.browsers.challengeIsOn
 	looksScraped := b.pagesWithoutAssets >= minToSuggest && 4*b.pagesWithoutAssets >= b.pages
 	if isOn || !looksScraped {
 		return Advice{}

@@ -33,10 +33,12 @@ func TestReplay(t *testing.T) {
 		Name: "GPTBot", Kind: agent.AI, Operator: "OpenAI", Requests: 4, Violations: 3,
 		Traffic:   &Traffic{ViolationShare: 0.75, DisallowedBytes: 200, FetchedRobotsTxt: true},
 		FirstSeen: noon, LastSeen: noon.Add(3 * time.Minute),
-		Reasons:      []Count{{"disallowed", 3}},
-		TopRules:     []Count{{"Disallow: /private/", 2}, {"Disallow: /search", 1}},
-		TopPaths:     []Count{{"/private/a", 2}, {"/x/../search", 1}},
-		TopAddresses: []Count{{"192.0.2.1", 2}, {"192.0.2.2", 1}},
+		Reasons: []Count{{"disallowed", 3}},
+		TopLists: TopLists{
+			TopRules:     []Count{{"Disallow: /private/", 2}, {"Disallow: /search", 1}},
+			TopPaths:     []Count{{"/private/a", 2}, {"/x/../search", 1}},
+			TopAddresses: []Count{{"192.0.2.1", 2}, {"192.0.2.2", 1}},
+		},
 
 		DisallowedRequests: 3, FirstViolation: noon.Add(time.Minute), LastViolation: noon.Add(3 * time.Minute),
 		UserAgents: []string{gptBot}, PassedPaths: []Count{}, timeline: []int64{0, 2, 0, 1},

@@ -14,10 +14,11 @@ import (
 type browsers struct {
 	requests, disallowed int64
 	rules                *topList
+	byLine               map[int]int64 // disallowed requests, by the line of robots.txt
 
-	asked, pressed int64 // as the handler logged
-	wouldAsk       int64 // by replay
-	challengeIsOn  bool
+	// These are as the handler logged them. With --config, asked is by replay and the others are 0.
+	asked, pressed, monitored int64
+	challengeIsOn             bool
 
 	// pages are the disallowed ones that were served and that a challenge could have guarded.
 	pages    int64
@@ -29,23 +30,19 @@ type browsers struct {
 func (a *audit) countBrowser(o *outcome, ruling policy.Ruling) {
 	t, r := a.tally, o.request
 	b := &t.browsers
-	switch r.Challenge {
-	case asked:
+	if !a.predicts() {
+		b.countLoggedButton(r)
+	} else if o.action == engine.Ask {
 		b.asked++
-		b.challengeIsOn = b.challengeIsOn || !r.hasLoggedVerdict() // the trap asks too
-	case pressed:
-		b.pressed++
-	}
-	if o.action == engine.Ask {
-		b.wouldAsk++
 	}
 
-	seen := visitor{requests: 1, disallowed: ruling.Disallows(), loadedAsset: r.loadedAsset()}
+	seen := visitor{requests: 1, disallowed: ruling.Disallows() && r.Challenge != pressed, loadedAsset: r.loadedAsset()}
 	if seen.loadedAsset {
 		b.assets++
 	}
 	if seen.disallowed {
 		t.tops.add(b.rules, ruling.Rule.String())
+		b.byLine[ruling.Rule.Line]++
 	}
 	if seen.disallowed && r.isRead() && !r.exempt && r.gotPage() {
 		b.pages++
@@ -54,12 +51,23 @@ func (a *audit) countBrowser(o *outcome, ruling policy.Ruling) {
 	b.visitors.add(r.address.IP, seen)
 }
 
+func (b *browsers) countLoggedButton(r *request) {
+	switch {
+	case r.Challenge == pressed:
+		b.pressed++
+	case r.Challenge == asked && r.Refused:
+		b.asked++
+	case r.Challenge == asked:
+		b.monitored++
+	}
+	if r.Challenge == asked && !r.hasLoggedVerdict() { // the trap asks too
+		b.challengeIsOn = true
+	}
+}
+
 func (b *browsers) report() Browsers {
 	r := Browsers{Requests: b.requests, DisallowedRequests: b.disallowed, TopRules: b.rules.report(), pages: b.pages}
-	r.Asked, r.Pressed = b.asked, b.pressed
-	if b.asked+b.pressed == 0 {
-		r.Asked, r.Predicted = b.wouldAsk, b.wouldAsk > 0
-	}
+	r.Asked, r.Pressed, r.Monitored = b.asked, b.pressed, b.monitored
 	weight := b.visitors.weight()
 	for _, v := range b.visitors.byHash {
 		if !v.disallowed {

@@ -24,11 +24,15 @@ func (r *Report) WriteCSV(w io.Writer) error {
 			taken = strconv.FormatInt(t.DisallowedBytes, 10)
 			fetched = strconv.FormatBool(t.FetchedRobotsTxt)
 		}
+		top := b.TopLists
+		if b.Violations == 0 && b.TooSoon != nil {
+			top = *b.TooSoon
+		}
 		rows = append(rows, []string{
 			textCell(b.Name), b.Kind.String(), textCell(b.Operator), strconv.FormatBool(b.Spoofed),
 			strconv.FormatInt(b.Requests, 10), strconv.FormatInt(b.Violations, 10), strconv.FormatInt(b.CrawlDelayBreaches, 10),
 			share, taken, fetched, b.FirstSeen.Format(time.RFC3339), b.LastSeen.Format(time.RFC3339),
-			textCell(topValue(b.TopRules)), textCell(topValue(b.TopPaths)), textCell(topValue(b.TopAddresses)),
+			textCell(topValue(top.TopRules)), textCell(topValue(top.TopPaths)), textCell(topValue(top.TopAddresses)),
 			strconv.FormatBool(b.Approximate),
 		})
 	}

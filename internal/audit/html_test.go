@@ -161,10 +161,10 @@ func TestPageAsAnOperatorUsesIt(t *testing.T) {
 		cmd.Stdin = bytes.NewReader(pdf)
 		text, err := cmd.Output()
 		testkit.Must(t, err)
-		// The last column of the table, and a part of each bot's details.
-		for _, want := range []string{"never", "Top addresses"} {
-			if n := bytes.Count(text, []byte(want)); n != 19 {
-				t.Errorf("%q is printed %d times, want 19:\n%s", want, n, text)
+		// The last column of the table, a part of each bot's details, and a heading of "The numbers".
+		for part, want := range map[string]int{"never": 19, "Top addresses": 19, "Most by": 0} {
+			if n := bytes.Count(text, []byte(part)); n != want {
+				t.Errorf("%q is printed %d times, want %d:\n%s", part, n, want, text)
 			}
 		}
 	})
@@ -184,6 +184,12 @@ func TestPageAsAnOperatorUsesIt(t *testing.T) {
 		testkit.Must(t, chromedp.Do(b.ctx, chromedp.SendKeys("#offenders input", "made59")))
 		b.expect(t, first("#offenders .rows")+".textContent", "5 of 594")
 		b.expect(t, each("#offenders tbody tr", "e.offsetHeight")+".filter(height => height > 0).length", "5")
+	})
+
+	t.Run("a sort shows its first rows", func(t *testing.T) {
+		b.open(t, reportOfBots(t, 100), 1200)
+		b.expect(t, "("+first("#offenders .scroll")+".scrollTop = 500, "+first("#offenders .scroll")+".scrollTop)", "500")
+		b.expect(t, "("+first("#offenders thead button")+".click(), "+first("#offenders .scroll")+".scrollTop)", "0")
 	})
 
 	t.Run("the heading does not cover a focused link", func(t *testing.T) {
@@ -207,11 +213,12 @@ func TestPageAsAnOperatorUsesIt(t *testing.T) {
 	t.Run("the file shows hits and changes", func(t *testing.T) {
 		config := predicting(t, policy.Config{Trap: "/trap/"}, engine.Options{}, "User-agent: * Disallow: /a\nDisallow: b/\nCrawl-delay: 5\n")
 		hits := append(times(5, hit{agent: gptBot, uri: "/"}), hit{agent: python, uri: "/b/", addr: "192.0.2.2"}, hit{agent: firefox, uri: "/trap/", addr: "192.0.2.3"})
+		hits = append(hits, times(2, hit{agent: firefox, uri: "/a", addr: "192.0.2.4"})...)
 		b.open(t, run(t, auditOf(config), logOf(hits, hit.access)), 1200)
 		b.expect(t, each("#file tbody tr", `[...e.cells].map(cell => cell.textContent).join("|")`),
-			"|1|1|User-agent: * repaired,1|2||Disallow: /trap/ added,|3|1|Disallow: /a repaired,1|4|2|Disallow: /b/ repaired,2|5|3|Crawl-delay: 5")
+			"||1|1|User-agent: * repaired,1|1|2||Disallow: /trap/ added,|2|3|1|Disallow: /a repaired,1||4|2|Disallow: /b/ repaired,2||5|3|Crawl-delay: 5")
 		b.expect(t, each("#offenders tbody th", "e.textContent"), "python-requests,GPTBot") // and not the person at the trap
-		b.expect(t, first("#through")+`.textContent.includes("The trap or a ban stopped 1 request")`, "true")
+		b.expect(t, first("#through")+`.textContent.includes("The trap or a ban applied to 1 request")`, "true")
 	})
 
 	t.Run("a cut-off archive is the first thing said", func(t *testing.T) {

@@ -16,9 +16,10 @@ import (
 // reportOf returns a report with text in every place that a log or a robots.txt can fill.
 func reportOf(text string) *Report {
 	top := []Count{{text, 1}}
+	lists := TopLists{top, top, top}
 	return &Report{
 		Bots: []Bot{
-			{Name: text, Kind: agent.Crawler, Operator: text, Violations: 1, TopRules: top, TopPaths: top, TopAddresses: top, UserAgents: []string{text}, Hosts: text},
+			{Name: text, Kind: agent.Crawler, Operator: text, Violations: 1, TopLists: lists, TooSoon: &lists, UserAgents: []string{text}, Hosts: text},
 			{Name: text, Kind: agent.Tool, DisallowedRequests: 1, PassedPaths: top},
 			{Name: text, Kind: agent.Feed, Operator: text},
 		},
@@ -105,6 +106,19 @@ func TestPathsAreShownAsInAnAddressBar(t *testing.T) {
 	} {
 		if got := readable(path); got != want {
 			t.Errorf("got %s, want %s", got, want)
+		}
+	}
+}
+
+func TestNoCutSplitsAnEscape(t *testing.T) {
+	for _, unit := range []string{"%20", "%E6%97%A5", "%f0%9f%99%82", `\x1b`, `\u202e`, "日"} {
+		text := strings.Repeat(unit, 200)
+		for limit := 20; limit < 60; limit++ {
+			for _, cut := range []string{shorten(text, limit), fit([]rune(text), limit)} {
+				if strings.ReplaceAll(cut, unit, "") != ellipsis || utf8.RuneCountInString(cut) > limit {
+					t.Errorf("cut to %d: got %s", limit, cut)
+				}
+			}
 		}
 	}
 }

@@ -34,8 +34,8 @@ type Report struct {
 	Flags       string `json:"-"`
 	LineSummary string `json:"-"` // what became of every line
 
-	site *Site         // nil unless one file judged every request
-	hits map[int]int64 // by line of that file
+	site              *Site         // nil unless one file judged every request
+	hits, browserHits map[int]int64 // by line of that file
 }
 
 // Browsers is what the requests with a browser's User-Agent did. They come from people, and from scrapers that pose as people.
@@ -45,6 +45,7 @@ type Browsers struct {
 	Addresses          int64 `json:"addresses"` // that made a disallowed request
 	Asked              int64 `json:"asked"`
 	Pressed            int64 `json:"pressed"`
+	Monitored          int64 `json:"monitored,omitempty"` // would have been asked, but for monitor
 
 	Predicted     bool    `json:"-"` // Asked is by replay
 	SeenOnce      int64   `json:"-"` // of Addresses
@@ -74,17 +75,15 @@ type Bot struct {
 	FirstSeen          time.Time  `json:"first_seen"`
 	LastSeen           time.Time  `json:"last_seen"`
 
-	// These lists count violations.
-	Reasons      []Count `json:"reasons"`
-	TopRules     []Count `json:"top_rules"`
-	TopPaths     []Count `json:"top_paths"`
-	TopAddresses []Count `json:"top_addresses"`
-	Approximate  bool    `json:"approximate"` // the top lists
+	Reasons     []Count `json:"reasons"`
+	TopLists            // of violations
+	Approximate bool    `json:"approximate"` // the top lists
 
 	DisallowedRequests int64     `json:"disallowed_requests"` // whether or not the rule applies to it
 	FirstViolation     time.Time `json:"first_violation,omitzero"`
 	LastViolation      time.Time `json:"last_violation,omitzero"`
-	UserAgents         []string  `json:"user_agents"` // the first few
+	UserAgents         []string  `json:"user_agents"`        // the first few
+	TooSoon            *TopLists `json:"too_soon,omitempty"` // of the breaches of a Crawl-delay that were no violations
 
 	Hosts         string  `json:"-"`
 	GraceRefusals int64   `json:"-"` // refusals that were no violation
@@ -92,6 +91,13 @@ type Bot struct {
 
 	timeline []int64 // its part of the report's
 	answers  answers
+}
+
+// TopLists are the most frequent rules, paths and addresses among some of a bot's requests.
+type TopLists struct {
+	TopRules     []Count `json:"top_rules"`
+	TopPaths     []Count `json:"top_paths"`
+	TopAddresses []Count `json:"top_addresses"`
 }
 
 // Traffic is what only an access log can tell about a bot.
@@ -190,6 +196,7 @@ func (a *audit) report(logs []Log) (*Report, error) {
 	r.Lines, r.Skipped = in.lines, in.skipped
 	r.SkippedLines = append([]SkippedLine{}, in.skippedLines...)
 	r.Suspects = a.suspects.report()
+	r.Browsers.Predicted = a.predicts() && r.Browsers.Asked > 0
 
 	var names sample
 	for _, log := range logs {

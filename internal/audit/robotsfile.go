@@ -8,11 +8,12 @@ import (
 
 // fileLine is a line of robots.txt as it is served.
 type fileLine struct {
-	Number    int
-	OwnNumber int // in the site's own text; 0 for a line that an option added
-	Text      string
-	Repaired  bool
-	Hits      int64
+	Number      int
+	OwnNumber   int // in the site's own text; 0 for a line that an option added
+	Text        string
+	Repaired    bool
+	Hits        int64
+	BrowserHits int64
 }
 
 // fileLines sets the served file beside the site's own. Options only add lines, and a repair knows where its lines came from.
@@ -33,7 +34,7 @@ func (r *Report) fileLines() []fileLine {
 	var lines []fileLine
 	next := 0 // the first of the repaired lines that is not yet placed
 	for i, text := range linesOf(r.site.Robots.Text) {
-		line := fileLine{Number: i + 1, Text: text, Hits: r.hits[i+1]}
+		line := fileLine{Number: i + 1, Text: text, Hits: r.hits[i+1], BrowserHits: r.browserHits[i+1]}
 		source := sourceOf(next)
 		switch {
 		case next == len(repaired):

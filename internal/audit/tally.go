@@ -22,7 +22,7 @@ type tally struct {
 	requests    int64
 	timeline    timeline
 	violations  series
-	tops        topLists
+	tops        topBudget
 	bots        map[botID]*bot
 	unknownBots int
 	rules       map[ruleID]*rule
@@ -52,7 +52,7 @@ type bot struct {
 
 	answers                           answers
 	known, inAccessLog, fetchedRobots bool
-	rules, paths, addrs               *topList // of violations
+	violating, tooSoon                requestLists
 	passedPaths                       *topList // disallowed, but no violation
 }
 
@@ -92,11 +92,11 @@ func newTally(l limits) *tally {
 	t := &tally{
 		limits:   l,
 		timeline: timeline{step: steps[0]},
-		tops:     topLists{budget: l.topValues},
+		tops:     topBudget{budget: l.topValues},
 		bots:     map[botID]*bot{},
 		rules:    map[ruleID]*rule{},
 	}
-	t.browsers = browsers{rules: t.tops.newList(), visitors: visitors{limit: l.visitors, byHash: map[uint64]visitor{}}}
+	t.browsers = browsers{rules: t.tops.newList(), byLine: map[int]int64{}, visitors: visitors{limit: l.visitors, byHash: map[uint64]visitor{}}}
 	t.apis = t.tops.newList()
 	return t
 }
@@ -123,9 +123,8 @@ func (t *tally) bot(site *Site, id botID, operator string) *bot {
 			known:       known,
 			operator:    strings.Clone(clip(operator, maxName)),
 			byReason:    map[engine.Reason]int64{},
-			rules:       t.tops.newList(),
-			paths:       t.tops.newList(),
-			addrs:       t.tops.newList(),
+			violating:   t.tops.newRequestLists(),
+			tooSoon:     t.tops.newRequestLists(),
 			passedPaths: t.tops.newList(),
 		}
 	}
@@ -187,13 +186,9 @@ func (t *tally) countViolation(o *outcome) {
 	b.violated.extend(unix)
 	b.violations.add(unix, t.timeline.step)
 	t.violations.add(unix, t.timeline.step)
-	t.tops.add(b.paths, o.target)
-	if o.address.IP.IsValid() {
-		t.tops.add(b.addrs, o.address.IP.String())
-	}
+	t.tops.addRequest(b.violating, o.request, o.rule)
 	if o.rule != nil {
 		o.rule.violations++
-		t.tops.add(b.rules, o.rule.text)
 	}
 }
 
@@ -201,6 +196,9 @@ func (t *tally) countViolation(o *outcome) {
 func (t *tally) countBreach(o *outcome, delay *rule) {
 	o.bot.delayBreaches++
 	delay.delayBreaches++
+	if o.reason != engine.CrawlDelay {
+		t.tops.addRequest(o.bot.tooSoon, o.request, delay)
+	}
 }
 
 // countAnswer counts what only an access line tells of a request.
@@ -253,7 +251,7 @@ func (t *tally) report() *Report {
 	}
 	slices.SortFunc(r.Bots, Bot.compare)
 
-	r.hits = map[int]int64{}
+	r.hits, r.browserHits = map[int]int64{}, t.browsers.byLine
 	for _, rule := range t.rules {
 		if rule.text == other {
 			rule.line, rule.isCurrent = 0, false
@@ -283,12 +281,10 @@ func (b *bot) report() Bot {
 		// The replay finds again the breaches that the handler logged.
 		CrawlDelayBreaches: max(b.delayBreaches, b.byReason[engine.CrawlDelay]),
 
-		Reasons:      []Count{},
-		TopRules:     b.rules.report(),
-		TopPaths:     b.paths.report(),
-		TopAddresses: b.addrs.report(),
-		Approximate:  b.rules.approximate || b.paths.approximate || b.addrs.approximate || b.passedPaths.approximate,
-		UserAgents:   append([]string{}, b.userAgents.values...),
+		Reasons:     []Count{},
+		TopLists:    b.violating.report(),
+		Approximate: b.violating.isApproximate() || b.tooSoon.isApproximate() || b.passedPaths.approximate,
+		UserAgents:  append([]string{}, b.userAgents.values...),
 
 		Hosts:         b.hosts.String(),
 		GraceRefusals: b.graceRefusals,
@@ -301,6 +297,9 @@ func (b *bot) report() Bot {
 	for _, reason := range slices.Sorted(maps.Keys(b.byReason)) {
 		r.Reasons = append(r.Reasons, Count{reason.String(), b.byReason[reason]})
 		r.Violations += b.byReason[reason]
+	}
+	if lists := b.tooSoon.report(); len(lists.TopRules) > 0 {
+		r.TooSoon = &lists
 	}
 	if b.inAccessLog {
 		r.Traffic = &Traffic{float64(r.Violations) / float64(r.Requests), b.disallowedBytes, b.fetchedRobots}

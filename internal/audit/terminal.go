@@ -97,10 +97,18 @@ func (t *terminal) offenders(bots []Bot) {
 			t.wrap("  user-agent  ", userAgent)
 		}
 		t.top("reasons", b.Reasons)
-		t.top("rules", head(b.TopRules, tableTop))
-		t.top("paths", head(b.TopPaths, tableTop))
-		t.top("addresses", head(b.TopAddresses, tableTop))
+		t.topLists(b.TopLists)
+		if b.TooSoon != nil {
+			t.top("too soon", []Count{{"requests that came sooner than the Crawl-delay", b.CrawlDelayBreaches}})
+			t.topLists(*b.TooSoon)
+		}
 	}
+}
+
+func (t *terminal) topLists(lists TopLists) {
+	t.top("rules", head(lists.TopRules, tableTop))
+	t.top("paths", head(lists.TopPaths, tableTop))
+	t.top("addresses", head(lists.TopAddresses, tableTop))
 }
 
 func (t *terminal) top(title string, counts []Count) {
@@ -213,7 +221,7 @@ func fit(text []rune, width int) string {
 	if width > wideColumn {
 		tail = width / 3
 	}
-	return string(text[:width-tail-1]) + ellipsis + string(text[len(text)-tail:])
+	return cutOut(string(text), len(string(text[:width-tail-1])), len(string(text[:len(text)-tail])))
 }
 
 // wrap writes a paragraph, whose later lines are indented as far as the bullet.

@@ -39,8 +39,29 @@ func shorten(text string, limit int) string {
 	if len(text) <= limit {
 		return text
 	}
-	tail := strings.ToValidUTF8(text[len(text)-limit/4:], "")
-	return printable.Cut(text, limit-len(tail)-len(ellipsis)) + ellipsis + tail
+	return cutOut(text, limit-limit/4-len(ellipsis), len(text)-limit/4)
+}
+
+// escape is one escaped character: as in a URL, or as [printable.String] writes it.
+var escape = regexp.MustCompile(`%[C-Fc-f][[:xdigit:]](?:%[89ABab][[:xdigit:]]){1,3}|%[[:xdigit:]]{2}|\\(?:x[[:xdigit:]]{2}|u[[:xdigit:]]{4}|U[[:xdigit:]]{8}|[a-z])`)
+
+// cutOut puts an ellipsis in place of text[from:to], and of any character or escape that lies partly there.
+func cutOut(text string, from, to int) string {
+	from, _ = escapeAt(text, from)
+	_, to = escapeAt(text, to)
+	return printable.Cut(text, from) + ellipsis + strings.ToValidUTF8(text[to:], "")
+}
+
+// escapeAt returns the bounds of the escape that a cut at i would split, or else i twice.
+func escapeAt(text string, i int) (start, end int) {
+	const longest = len("%F0%9F%99%82")
+	offset := max(0, i-longest)
+	for _, bounds := range escape.FindAllStringIndex(text[offset:min(i+longest, len(text))], -1) {
+		if start, end = offset+bounds[0], offset+bounds[1]; start < i && i < end {
+			return start, end
+		}
+	}
+	return i, i
 }
 
 // escapedCharacter is one character outside ASCII, percent-encoded.

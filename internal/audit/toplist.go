@@ -20,8 +20,8 @@ type topList struct {
 	approximate bool // values were forgotten, so counts may be too low
 }
 
-// topLists share one budget of values. While it lasts, every list is exact.
-type topLists struct {
+// A topBudget bounds the values of all top lists together. While it lasts, every list is exact.
+type topBudget struct {
 	budget int
 	size   int
 	lists  []*topList
@@ -29,13 +29,13 @@ type topLists struct {
 
 func costOf(value string) int { return 1 + len(value)/valueUnit }
 
-func (t *topLists) newList() *topList {
+func (t *topBudget) newList() *topList {
 	l := &topList{counts: map[uint64]*Count{}}
 	t.lists = append(t.lists, l)
 	return l
 }
 
-func (t *topLists) add(l *topList, value string) {
+func (t *topBudget) add(l *topList, value string) {
 	hash := xxhash.Sum64String(validUTF8(value))
 	if c := l.counts[hash]; c != nil {
 		c.Violations++
@@ -50,7 +50,7 @@ func (t *topLists) add(l *topList, value string) {
 }
 
 // shrink frees half the budget. It cuts the longest lists, so that a busy bot cannot crowd out a quiet one.
-func (t *topLists) shrink() {
+func (t *topBudget) shrink() {
 	for length := t.budget / 2; t.size > t.budget/2; length /= 2 {
 		for _, l := range t.lists {
 			if len(l.counts) > length {
@@ -103,6 +103,32 @@ func (l *topList) report() []Count {
 		top = append(top, item.Count)
 	}
 	return top
+}
+
+// requestLists become [TopLists].
+type requestLists struct{ rules, paths, addresses *topList }
+
+func (t *topBudget) newRequestLists() requestLists {
+	return requestLists{t.newList(), t.newList(), t.newList()}
+}
+
+// addRequest takes a nil rule if none is known.
+func (t *topBudget) addRequest(l requestLists, r *request, broken *rule) {
+	t.add(l.paths, r.target)
+	if r.address.IP.IsValid() {
+		t.add(l.addresses, r.address.IP.String())
+	}
+	if broken != nil {
+		t.add(l.rules, broken.text)
+	}
+}
+
+func (l requestLists) report() TopLists {
+	return TopLists{l.rules.report(), l.paths.report(), l.addresses.report()}
+}
+
+func (l requestLists) isApproximate() bool {
+	return l.rules.approximate || l.paths.approximate || l.addresses.approximate
 }
 
 // topValue returns the most frequent value of a reported list, or "".

@@ -50,8 +50,9 @@ func (r *Report) BrowserFacts() []string {
 	facts.add(b.Addresses > 0 && !b.logHasAssets, "The log has no image or style at all, so it cannot show who loads them.")
 	facts.add(b.Predicted, "With this config, %s would be asked to press the button.", plural(b.Asked, "request"))
 	facts.add(!b.Predicted && b.Asked+b.Pressed > 0, "The button was shown %s, and pressed %s.", plural(b.Asked, "time"), plural(b.Pressed, "time"))
+	facts.add(b.Monitored > 0, "Under monitor, nobody saw the button. Without monitor, up to %s would have met it.", plural(b.Monitored, "request"))
 	for _, refused := range r.botsIn(maybePerson) {
-		facts.add(refused.Violations > 0, "The trap or a ban stopped %s with a browser's User-Agent. Some may come from people who followed a link.",
+		facts.add(refused.Violations > 0, "The trap or a ban applied to %s with a browser's User-Agent. Some may come from people who followed a link.",
 			plural(refused.Violations, "request"))
 	}
 	return facts

@@ -16,6 +16,7 @@ function sortBy(heading) {
   const column = heading.cellIndex;
   const rows = [...body.rows].sort((a, b) => (descending ? -1 : 1) * compare(a.cells[column], b.cells[column]));
   body.append(...rows);
+  heading.closest(".scroll").scrollTop = 0;
 }
 
 for (const heading of document.querySelectorAll(".sortable thead th")) {
