@@ -26,7 +26,25 @@ func DisallowAgents(data []byte, agents ...string) []byte {
 // DisallowPath returns the file with path disallowed in every group,
 // and in a new group for "*" if there was none.
 func DisallowPath(data []byte, path string) []byte {
-	f, text, rule := Parse(data), string(data), "Disallow: "+path
+	return addRule(data, "Disallow: "+path, func(*run) bool { return true })
+}
+
+// DisallowWithComment is like [DisallowPath], but writes a comment above each new line, and leaves
+// alone a group that disallows the whole site. The pattern and the comment must each be one line.
+func DisallowWithComment(data []byte, pattern, comment string) []byte {
+	rule := "# " + comment + lineEnd(string(data)) + "Disallow: " + pattern
+	return addRule(data, rule, func(r *run) bool { return !r.rules.closesSite() })
+}
+
+// closesSite reports whether the rules disallow "/", and allow nothing.
+func (s *ruleSet) closesSite() bool {
+	return slices.ContainsFunc(s.patterns, func(p pattern) bool { return p.rule.Pattern == "/" }) &&
+		!slices.ContainsFunc(s.patterns, func(p pattern) bool { return !p.rule.Disallow })
+}
+
+// addRule puts a rule into each run that needs it, and into a new group for those who would have no rules.
+func addRule(data []byte, rule string, needs func(*run) bool) []byte {
+	f, text := Parse(data), string(data)
 	var (
 		b      strings.Builder
 		copied int
@@ -39,7 +57,7 @@ func DisallowPath(data []byte, path string) []byte {
 			for _, l := range r.agents {
 				others = append(others, l.value)
 			}
-		case at != 0:
+		case at != 0 && needs(r):
 			// It goes first, for the crawlers that stop at the first match.
 			b.WriteString(text[copied:at] + rule + lineEnd(text))
 			copied = at

@@ -1,0 +1,182 @@
+package costs
+
+import (
+	"cmp"
+	"iter"
+	"maps"
+	"slices"
+	"strings"
+)
+
+// A key is the name of a query parameter that divides a group into families.
+type key struct {
+	name    string
+	endless endless
+	// byValue is set where only some values make a view, as action=history does and action=show does not.
+	byValue bool
+}
+
+// keyUse is what a group's URLs show of one parameter.
+type keyUse struct {
+	name    string
+	urls    int
+	values  map[string]bool
+	years   yearCount
+	hashes  int
+	numbers int
+	actions int
+
+	// A subject is what a URL is about. Where one comes back, the parameter has changed, or it has not.
+	subjects         map[subject]string
+	repeats, changes int
+}
+
+// A subject is a path, with the value of the parameter that names a record if there is one.
+type subject struct{ path, record string }
+
+// parameters yields the names and values in a query.
+func parameters(query string) iter.Seq2[string, string] {
+	return func(yield func(name, value string) bool) {
+		const most = 32
+		for i := 0; i < most && query != ""; i++ {
+			end := strings.IndexAny(query, "&;")
+			if end < 0 {
+				end = len(query)
+			}
+			name, value, ok := strings.Cut(query[:end], "=")
+			if ok && name != "" && !yield(name, value) {
+				return
+			}
+			query = query[min(end+1, len(query)):]
+		}
+	}
+}
+
+// familyOf returns the pattern of the family that a query puts a URL of this group in, and the key that decided.
+func (g *group) familyOf(query string) (string, key) {
+	best, suffix := len(g.keys), ""
+	for name, value := range parameters(query) {
+		i := slices.IndexFunc(g.keys[:best], func(k key) bool { return k.name == name && (!k.byValue || actionWords[value]) })
+		if i >= 0 {
+			best, suffix = i, value
+		}
+	}
+	if best == len(g.keys) {
+		return g.pattern, key{endless: g.endless}
+	}
+	k := g.keys[best]
+	if !k.byValue {
+		suffix = ""
+	}
+	return g.pattern + "?" + k.name + "=" + suffix, k
+}
+
+// chooseKeys finds the parameters that the group's families are named for: first those that make it endless, then the most used.
+func (g *group) chooseKeys(year int) {
+	if g.endless != finite {
+		return
+	}
+	urls := spread(filter(g.urls, func(u *url) bool { return u.query != "" && u.found }), 5000)
+	uses := usesOf(urls, year)
+	paths := map[string]bool{}
+	for _, u := range urls {
+		paths[u.path] = true
+	}
+	compareSubjects(urls, uses, len(paths))
+
+	// One parameter with a few values may well select content. Several that are combined freely are filters.
+	isOptional := func(use *keyUse) bool { return len(paths) >= 4 || 10*use.urls < 9*len(urls) }
+	isChoice := func(use *keyUse) bool {
+		return !contentKeys[use.name] && isOptional(use) && use.changes >= 5 && 4*use.changes >= use.repeats
+	}
+	areCombined := count(uses, isChoice) >= 3
+
+	for _, use := range uses {
+		k := key{name: use.name}
+		hasManySubjects := len(use.subjects) >= manyURLs/2
+		switch {
+		case use.years.isCalendar() && 2*use.years.all > use.urls:
+			k.endless = dates
+		case isViewKey(use.name):
+			k.endless = views
+		case 2*use.hashes > use.urls && hasManySubjects && use.changes > 0:
+			k.endless = versions
+		case isChoice(use) && (areCombined || (hasManySubjects && 2*use.numbers < use.urls && use.actions == 0)):
+			k.endless = views
+		case use.actions > 0:
+			k.endless, k.byValue = views, true
+		}
+		g.keys = append(g.keys, k)
+	}
+	g.keys = append(
+		filter(g.keys, func(k key) bool { return k.endless != finite }),
+		filter(g.keys, func(k key) bool { return k.endless == finite })...)
+}
+
+// usesOf returns the parameters that several URLs have, the most used first.
+func usesOf(urls []*url, year int) []*keyUse {
+	const fewest, most = 3, 64
+	byName := map[string]*keyUse{}
+	for _, u := range urls {
+		for name, value := range parameters(u.query) {
+			use := byName[name]
+			if use == nil {
+				use = &keyUse{name: name, values: map[string]bool{}, subjects: map[subject]string{}}
+				byName[name] = use
+			}
+			use.add(value, year)
+		}
+	}
+	uses := slices.SortedFunc(maps.Values(byName), func(a, b *keyUse) int {
+		return cmp.Or(b.urls-a.urls, strings.Compare(a.name, b.name))
+	})
+	return filter(uses[:min(len(uses), most)], func(use *keyUse) bool { return use.urls >= fewest })
+}
+
+func (use *keyUse) add(value string, year int) {
+	use.urls++
+	use.values[value] = true
+	use.years.add(yearOf(value), year)
+	switch {
+	case isHash(value):
+		use.hashes++
+	case isNumber(value):
+		use.numbers++
+	case actionWords[value]:
+		use.actions++
+	}
+}
+
+// compareSubjects counts, for each parameter, how often it changes while the subject stays the same.
+// Of a URL's parameters, the one with the most values is taken to name the record, as title= or topic= does.
+func compareSubjects(urls []*url, uses []*keyUse, paths int) {
+	byName, records := map[string]*keyUse{}, map[string]int{}
+	for _, use := range uses {
+		byName[use.name] = use
+		isView := isViewKey(use.name) || 2*use.hashes > use.urls || 2*use.years.all > use.urls
+		if !isView && len(use.values) >= max(2*manyURLs, paths) {
+			records[use.name] = len(use.values)
+		}
+	}
+	for _, u := range urls {
+		about, recordKey := subject{path: u.path}, ""
+		for name, value := range parameters(u.query) {
+			if records[name] > records[recordKey] {
+				about.record, recordKey = value, name
+			}
+		}
+		for name, value := range parameters(u.query) {
+			use := byName[name]
+			if use == nil {
+				continue
+			}
+			if last, ok := use.subjects[about]; ok {
+				use.repeats++
+				if last != value {
+					use.changes++
+				}
+			}
+			use.subjects[about] = value
+		}
+	}
+}

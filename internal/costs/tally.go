@@ -1,0 +1,150 @@
+// Package costs finds the families of paths that cost a site most, and proposes Disallow lines for those that never end.
+//
+// A [Tally] follows each visit (visit.go) and keeps a sample of the requests (tally.go). At the end, the sample's URLs
+// are grouped by their paths (tree.go) and queries (query.go), each family is judged (family.go), and a few rules are
+// chosen that cover the endless families and nothing else (rules.go).
+//
+// It knows no application, only the shapes and ordinary words in words.go.
+package costs
+
+import (
+	"math/rand/v2"
+	"net/http"
+	"net/netip"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/cespare/xxhash/v2"
+)
+
+// The bounds of a Tally's memory.
+const (
+	maxHits      = 100_000
+	maxTextBytes = 16 << 20 // of the hits' strings together
+	maxTarget    = 2 << 10  // a longer one is cut
+	visitSlots   = 1 << 18
+	filterWords  = 1 << 21 // 16 MiB, which misses about 1 in 200 of ten million URLs
+)
+
+// Request is one line of an access log.
+type Request struct {
+	Time      time.Time
+	Address   netip.Addr
+	UserAgent string
+	Bot       string // the client's name; empty for a browser's User-Agent
+	Target    string // the path with its query
+	Referer   string
+
+	Status   int
+	Bytes    int64
+	Duration time.Duration // the application's time; 0 if it is not logged
+
+	Asset      bool // a style, script, image or font
+	Call       bool // a form that is sent, or a call to an API
+	SameOrigin bool // it claims to follow one of the site's own links
+	Disallowed bool // by the site's robots.txt
+}
+
+// A Tally takes a log's requests in order of time. It is not safe for concurrent use.
+type Tally struct {
+	visits visits
+	seen   urlFilter
+
+	// hits holds each request whose priority is at least threshold. While that is 0, it holds them all.
+	hits      []hit
+	threshold float64
+	textBytes int
+	maxHits   int
+	random    *rand.Rand
+}
+
+// A hit is a request in the sample.
+type hit struct {
+	target, bot string
+	visit       *visit // nil for a bot
+	time        int64  // in Unix nanoseconds
+	bytes       int64
+	seconds     float64
+
+	// The chance to be in the sample grows with importance. Priority is importance divided by a random number in (0, 1].
+	importance, priority float64
+
+	status                              int16
+	asset, call, sameOrigin, disallowed bool
+	first                               bool // no earlier request had this target
+	fromSearch                          bool // by its own claim
+
+	// Analyze sets these.
+	weight float64 // how many requests it stands for
+	who    Who
+}
+
+// NewTally returns an empty Tally. The same requests always give the same result.
+func NewTally() *Tally {
+	return &Tally{
+		visits:  visits{slots: make([]*visit, visitSlots)},
+		seen:    make(urlFilter, filterWords),
+		maxHits: maxHits,
+		random:  rand.New(rand.NewPCG(0, 0)),
+	}
+}
+
+// Add counts a request. It keeps neither r nor the memory of its strings.
+func (t *Tally) Add(r *Request) {
+	h := hit{
+		time: r.Time.UnixNano(), bytes: r.Bytes, seconds: r.Duration.Seconds(), status: int16(r.Status),
+		asset: r.Asset, call: r.Call, sameOrigin: r.SameOrigin, disallowed: r.Disallowed,
+	}
+	h.first = t.seen.add(r.Target)
+	h.importance = 1 + 10*h.seconds
+	if r.Bot == "" {
+		h.fromSearch = !r.Asset && !r.SameOrigin && isSearchEngine(r.Referer)
+		h.visit = t.visits.add(r, h.fromSearch)
+		// People are few in a flood, and what they read must not be overlooked.
+		if !r.Asset && (h.fromSearch || h.visit.followed > 0) {
+			h.importance *= 4
+		}
+	}
+	h.priority = h.importance / (1 - t.random.Float64())
+	if h.priority < t.threshold {
+		return
+	}
+	h.target = strings.Clone(r.Target[:min(len(r.Target), maxTarget)])
+	h.bot = strings.Clone(r.Bot)
+	t.hits = append(t.hits, h)
+	t.textBytes += len(h.target) + len(h.bot)
+	for len(t.hits) > t.maxHits || t.textBytes > maxTextBytes {
+		t.raiseThreshold()
+	}
+}
+
+func (t *Tally) raiseThreshold() {
+	t.threshold = 1.5 * max(t.threshold, 1)
+	t.hits = slices.DeleteFunc(t.hits, func(h hit) bool { return h.priority < t.threshold })
+	t.textBytes = 0
+	for i := range t.hits {
+		t.textBytes += len(t.hits[i].target) + len(t.hits[i].bot)
+	}
+}
+
+// failed reports whether the application broke down, or was too slow for the client: that is 499 in a log, or 0.
+func (h *hit) failed() bool { return h.status >= 499 || h.status == 0 }
+
+// found reports whether the URL exists, as far as the answer tells. A scanner's guesses do not.
+func (h *hit) found() bool {
+	return h.status != http.StatusNotFound && h.status != http.StatusGone && h.status != http.StatusBadRequest
+}
+
+// urlFilter is a Bloom filter that reads one word for each URL.
+type urlFilter []uint64
+
+// add reports whether the target is new.
+func (f urlFilter) add(target string) bool {
+	hash := xxhash.Sum64String(target)
+	word := &f[(hash>>32)%filterWords]
+	bits := uint64(1)<<(hash&63) | 1<<(hash>>6&63) | 1<<(hash>>12&63) | 1<<(hash>>18&63)
+	isNew := *word&bits != bits
+	*word |= bits
+	return isNew
+}
