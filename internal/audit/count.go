@@ -47,12 +47,7 @@ func (o *outcome) breaksDisallow() bool {
 
 // rulingIfObeyed returns what the file would tell a client that obeyed it, whatever its kind.
 func (r *request) rulingIfObeyed() policy.Ruling {
-	if r.site.Robots == nil || policy.IsAlwaysAllowed(r.target) {
-		return policy.Ruling{}
-	}
-	spoofed := r.identity == agent.Spoofed
-	query := policy.Query{Client: r.client, Target: r.target, Time: r.Time, Star: !r.client.IgnoresStar || spoofed, Spoofed: spoofed}
-	return r.site.Options.Policy.Rule(r.site.Robots, query)
+	return r.site.Options.Ruling(r.site.Robots, &engine.Request{Time: r.Time, Client: r.client, Target: r.target}, r.identity)
 }
 
 // countRecord goes by the record, which carries the rule of its time.
