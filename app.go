@@ -1,13 +1,16 @@
 package robotsenforce
 
 import (
-	"fmt"
-	"slices"
+	"encoding/json"
 	"sync"
-	"time"
+
+	"github.com/caddyrobotsenforce/caddy-robots-enforce/internal/caddyadmin"
+	"github.com/caddyrobotsenforce/caddy-robots-enforce/internal/caddysite"
+	"github.com/caddyrobotsenforce/caddy-robots-enforce/internal/metrics"
+	"github.com/caddyrobotsenforce/caddy-robots-enforce/internal/process"
+	"github.com/caddyrobotsenforce/caddy-robots-enforce/internal/warnings"
 
 	"github.com/caddyserver/caddy/v2"
-	"github.com/caddyserver/caddy/v2/modules/caddyevents"
 	"github.com/caddyserver/caddy/v2/modules/caddyhttp"
 	"go.uber.org/zap"
 
@@ -16,8 +19,6 @@ import (
 	"github.com/caddyrobotsenforce/caddy-robots-enforce/internal/source"
 	"github.com/caddyrobotsenforce/caddy-robots-enforce/internal/verify"
 )
-
-const appID = "robots_enforce"
 
 func init() {
 	caddy.RegisterModule(new(app))
@@ -28,21 +29,17 @@ func init() {
 // Caddy provisions one module at a time, so only what is read while a config loads needs the lock.
 type app struct {
 	ctx      caddy.Context
-	process  *process
+	config   *process.Config
 	log      *zap.Logger
-	events   *caddyevents.App
-	metrics  *metrics
-	warnings *warnings
+	metrics  *metrics.Metrics
+	warnings *warnings.Set
 	library  *source.Library
-	servers  map[*caddyhttp.Server]*site
+	servers  map[*caddyhttp.Server]*caddysite.Site
 
-	// Sites with equal options share these. The keys are those options as text.
-	policies  map[string]*policy.Policy
-	verifiers map[string]*verify.Verifier
-	keys      map[string]*challenge.Keys
-	pages     map[string]*challenge.Page
-
-	held []lastingKey
+	policies  shared[policy.Policy]
+	verifiers shared[verify.Verifier]
+	keys      shared[challenge.Keys]
+	pages     shared[challenge.Page]
 
 	mu       sync.Mutex
 	handlers []*Handler
@@ -50,12 +47,12 @@ type app struct {
 
 // CaddyModule returns the Caddy module information.
 func (*app) CaddyModule() caddy.ModuleInfo {
-	return caddy.ModuleInfo{ID: appID, New: func() caddy.Module { return new(app) }}
+	return caddy.ModuleInfo{ID: caddyadmin.AppID, New: func() caddy.Module { return new(app) }}
 }
 
 // appOf returns the app of a config that is loading.
 func appOf(ctx caddy.Context) (*app, error) {
-	loaded, err := ctx.App(appID)
+	loaded, err := ctx.App(caddyadmin.AppID)
 	if err != nil {
 		return nil, err
 	}
@@ -63,31 +60,25 @@ func appOf(ctx caddy.Context) (*app, error) {
 }
 
 // Provision implements caddy.Provisioner.
-func (a *app) Provision(ctx caddy.Context) error {
+func (a *app) Provision(ctx caddy.Context) (err error) {
 	a.ctx = ctx
 	a.log = ctx.Logger(new(Handler)) // whose name operators filter by
-	a.policies = map[string]*policy.Policy{}
-	a.verifiers = map[string]*verify.Verifier{}
-	a.keys = map[string]*challenge.Keys{}
-	a.pages = map[string]*challenge.Page{}
-	a.warnings = newWarnings(a.log, a.now)
+	a.policies = shared[policy.Policy]{}
+	a.verifiers = shared[verify.Verifier]{}
+	a.keys = shared[challenge.Keys]{}
+	a.pages = shared[challenge.Page]{}
+	a.servers = map[*caddyhttp.Server]*caddysite.Site{}
+	a.warnings = warnings.New(a.log, process.Now)
 
-	events, err := ctx.App("events")
+	a.config, err = process.Join(ctx, a.log)
 	if err != nil {
 		return err
 	}
-	a.events = events.(*caddyevents.App)
-
-	a.process, err = keep(a, processKey, newProcess)
-	if err != nil {
-		return err
-	}
-	a.process.add(a)
 	if err := a.openLibrary(); err != nil {
 		return err
 	}
 
-	a.metrics = newMetrics(a)
+	a.metrics = metrics.New(a)
 	return ctx.GetMetricsRegistry().Register(a.metrics)
 }
 
@@ -109,16 +100,27 @@ func (a *app) Cleanup() error {
 	for _, verifier := range a.verifiers {
 		verifier.Close()
 	}
-	for _, key := range slices.Backward(a.held) {
-		_, _ = lasting.Delete(key) // Destruct never fails
-	}
-	if a.process != nil {
-		a.process.remove(a)
+	if a.config != nil {
+		a.config.Leave()
 	}
 	return nil
 }
 
-func (a *app) now() time.Time { return a.process.now() }
+func (a *app) siteOf(server *caddyhttp.Server) *caddysite.Site {
+	if a.servers[server] == nil {
+		a.servers[server] = caddysite.New(a.ctx, server, a.warnings)
+	}
+	return a.servers[server]
+}
+
+func (a *app) warnOfDoubledSites() {
+	for server := range a.servers {
+		for _, name := range caddysite.DoubledSites[*Handler](server) {
+			a.warnings.OfConfig("the site " + name + " has more than one robots_enforce; their options do not add up, " +
+				"and each refuses by itself. Write one, and use a snippet with {block} to share options between sites")
+		}
+	}
+}
 
 func (a *app) add(h *Handler) {
 	a.mu.Lock()
@@ -133,15 +135,21 @@ func (a *app) sites() []*Handler {
 	return a.handlers
 }
 
-// shared returns the value that is kept for some options, and makes it if it is the first to be asked for.
-func shared[Options, T any](values map[string]*T, options Options, open func() (*T, error)) (*T, error) {
-	key := fmt.Sprintf("%#v", options)
-	if value := values[key]; value != nil {
+// shared holds values that sites with equal options have in common. The keys are those options as JSON.
+type shared[T any] map[string]*T
+
+// get returns the value for the options. It calls open if there is none yet.
+func (s shared[T]) get(options any, open func() (*T, error)) (*T, error) {
+	key, err := json.Marshal(options)
+	if err != nil {
+		return nil, err
+	}
+	if value := s[string(key)]; value != nil {
 		return value, nil
 	}
 	value, err := open()
 	if err == nil {
-		values[key] = value
+		s[string(key)] = value
 	}
 	return value, err
 }
@@ -151,4 +159,5 @@ var (
 	_ caddy.App          = (*app)(nil)
 	_ caddy.Provisioner  = (*app)(nil)
 	_ caddy.CleanerUpper = (*app)(nil)
+	_ caddyadmin.App     = (*app)(nil)
 )

@@ -9,6 +9,7 @@ import (
 	"github.com/caddyserver/caddy/v2/caddyconfig/httpcaddyfile"
 	"github.com/caddyserver/caddy/v2/modules/caddyhttp"
 
+	"github.com/caddyrobotsenforce/caddy-robots-enforce/internal/directive"
 	"github.com/caddyrobotsenforce/caddy-robots-enforce/internal/policy"
 )
 
@@ -77,47 +78,53 @@ func (h *Handler) UnmarshalCaddyfile(d *caddyfile.Dispenser) error {
 		h.Action = Action(args[0])
 	}
 
-	p := parser{d, func() error {
-		if err := h.checkOptions(); err != nil {
-			return err
-		}
-		_, err := policy.New(h.policyConfig())
-		return err
-	}}
-	if err := p.check(); err != nil {
+	p := parser{directive.Parser{Dispenser: d, Check: h.checkCaddyfile}}
+	if err := p.Check(); err != nil {
 		return d.WrapErr(err)
 	}
-	return p.block(options{
-		"file":        {read: p.text(&h.File, "<path>")},
-		"refresh":     {read: p.duration(&h.Refresh)},
-		"grace":       {read: p.grace(h)},
-		"repair":      {read: p.repair(h)},
-		"bind":        {read: p.list(&h.Bind, "<kinds...>"), repeats: true},
-		"spare":       {read: p.list(&h.Spare, "<kinds or names...>"), repeats: true},
-		"bot":         {read: p.pair(&h.Bots, "<name> <kind>"), repeats: true},
-		"exempt":      {read: p.exempt(h), repeats: true},
-		"status":      {read: p.number(&h.Status)},
-		"body":        {read: p.text(&h.Body, `"<text>"`)},
-		"tarpit":      {read: p.tarpit(h)},
-		"disallow":    {read: p.list(&h.Disallow, "<kinds or names...>"), repeats: true},
-		"crawl_delay": {read: p.crawlDelay(h)},
-		"verify":      {read: p.verify(h)},
-		"trap":        {read: p.text(&h.Trap, "<path>")},
-		"ban":         {read: p.ban(h)},
-		"store":       {read: p.store(h)},
-		"challenge":   {read: p.challenge(h)},
-		"pages_only":  {read: p.pagesOnly(h)},
+	return p.Block(directive.Options{
+		"file":        {Read: p.Text(&h.File, "<path>")},
+		"refresh":     {Read: p.Duration(&h.Refresh)},
+		"grace":       {Read: p.grace(h)},
+		"repair":      {Read: p.repair(h)},
+		"bind":        {Read: p.List(&h.Bind, "<kinds...>"), Repeats: true},
+		"spare":       {Read: p.List(&h.Spare, "<kinds or names...>"), Repeats: true},
+		"bot":         {Read: p.Pair(&h.Bots, "<name> <kind>"), Repeats: true},
+		"exempt":      {Read: p.exempt(h), Repeats: true},
+		"status":      {Read: p.Number(&h.Status)},
+		"body":        {Read: p.Text(&h.Body, `"<text>"`)},
+		"tarpit":      {Read: p.tarpit(h)},
+		"disallow":    {Read: p.List(&h.Disallow, "<kinds or names...>"), Repeats: true},
+		"crawl_delay": {Read: p.crawlDelay(h)},
+		"verify":      {Read: p.verify(h)},
+		"trap":        {Read: p.Text(&h.Trap, "<path>")},
+		"ban":         {Read: p.ban(h)},
+		"store":       {Read: p.store(h)},
+		"challenge":   {Read: p.challenge(h)},
+		"pages_only":  {Read: p.pagesOnly(h)},
 	})
 }
 
-func (p parser) grace(h *Handler) reader {
+// checkCaddyfile finds the mistakes in the options that have been read so far.
+func (h *Handler) checkCaddyfile() error {
+	if err := h.checkOptions(); err != nil {
+		return err
+	}
+	_, err := policy.New(h.policyConfig())
+	return err
+}
+
+// parser adds the options that have a syntax of their own.
+type parser struct{ directive.Parser }
+
+func (p parser) grace(h *Handler) directive.Reader {
 	return func(name string) error {
 		h.Grace = new(caddy.Duration)
-		return p.durationOrZero(h.Grace)(name)
+		return p.DurationOrZero(h.Grace)(name)
 	}
 }
 
-func (p parser) repair(h *Handler) reader {
+func (p parser) repair(h *Handler) directive.Reader {
 	return func(string) error {
 		var state string
 		if !p.AllArgs(&state) || !slices.Contains([]string{"on", "off"}, state) {
@@ -128,7 +135,7 @@ func (p parser) repair(h *Handler) reader {
 	}
 }
 
-func (p parser) exempt(h *Handler) reader {
+func (p parser) exempt(h *Handler) directive.Reader {
 	return func(string) error {
 		matchers, err := caddyhttp.ParseCaddyfileNestedMatcherSet(p.Dispenser)
 		if err != nil {
@@ -139,75 +146,75 @@ func (p parser) exempt(h *Handler) reader {
 	}
 }
 
-func (p parser) tarpit(h *Handler) reader {
+func (p parser) tarpit(h *Handler) directive.Reader {
 	return func(name string) error {
 		h.Tarpit = new(Tarpit)
-		return p.subBlock(name, options{
-			"duration":   {read: p.duration(&h.Tarpit.Duration)},
-			"interval":   {read: p.duration(&h.Tarpit.Interval)},
-			"max_conns":  {read: p.number(&h.Tarpit.MaxConns)},
-			"max_per_ip": {read: p.number(&h.Tarpit.MaxPerIP)},
+		return p.SubBlock(name, directive.Options{
+			"duration":   {Read: p.Duration(&h.Tarpit.Duration)},
+			"interval":   {Read: p.Duration(&h.Tarpit.Interval)},
+			"max_conns":  {Read: p.Number(&h.Tarpit.MaxConns)},
+			"max_per_ip": {Read: p.Number(&h.Tarpit.MaxPerIP)},
 		})
 	}
 }
 
-func (p parser) crawlDelay(h *Handler) reader {
+func (p parser) crawlDelay(h *Handler) directive.Reader {
 	return func(name string) error {
 		h.CrawlDelay = new(CrawlDelay)
 		if p.CountRemainingArgs() == 0 {
 			return nil
 		}
-		return p.number(&h.CrawlDelay.Burst)(name)
+		return p.Number(&h.CrawlDelay.Burst)(name)
 	}
 }
 
-func (p parser) verify(h *Handler) reader {
+func (p parser) verify(h *Handler) directive.Reader {
 	return func(name string) error {
 		h.Verify = new(Verify)
-		return p.subBlock(name, options{
-			"ranges":         {read: p.pair(&h.Verify.Ranges, "<name> <url or file>"), repeats: true},
-			"resolver":       {read: p.text(&h.Verify.Resolver, "<address>")},
-			"refuse_spoofed": {read: p.flag(&h.Verify.RefuseSpoofed)},
+		return p.SubBlock(name, directive.Options{
+			"ranges":         {Read: p.Pair(&h.Verify.Ranges, "<name> <url or file>"), Repeats: true},
+			"resolver":       {Read: p.Text(&h.Verify.Resolver, "<address>")},
+			"refuse_spoofed": {Read: p.Flag(&h.Verify.RefuseSpoofed)},
 		})
 	}
 }
 
-func (p parser) ban(h *Handler) reader {
+func (p parser) ban(h *Handler) directive.Reader {
 	return func(name string) error {
 		h.Ban = new(Ban)
-		return p.subBlock(name, options{
-			"after":    {read: p.number(&h.Ban.After)},
-			"within":   {read: p.duration(&h.Ban.Within)},
-			"duration": {read: p.duration(&h.Ban.Duration)},
+		return p.SubBlock(name, directive.Options{
+			"after":    {Read: p.Number(&h.Ban.After)},
+			"within":   {Read: p.Duration(&h.Ban.Within)},
+			"duration": {Read: p.Duration(&h.Ban.Duration)},
 		})
 	}
 }
 
 // store quotes none of its arguments in an error, since any of them may hold a password.
-func (p parser) store(h *Handler) reader {
+func (p parser) store(h *Handler) directive.Reader {
 	return func(string) error {
 		args := p.RemainingArgs()
 		if len(args) != 2 || args[0] != "redis" {
 			return p.Err("write store redis <url>, or leave store out to use memory")
 		}
 		h.Store = &Store{Redis: &Redis{URL: args[1]}}
-		return p.block(options{"prefix": {read: p.text(&h.Store.Redis.Prefix, "<text>")}})
+		return p.Block(directive.Options{"prefix": {Read: p.Text(&h.Store.Redis.Prefix, "<text>")}})
 	}
 }
 
-func (p parser) challenge(h *Handler) reader {
+func (p parser) challenge(h *Handler) directive.Reader {
 	return func(name string) error {
 		h.Challenge = new(Challenge)
-		return p.subBlock(name, options{
-			"always":   {read: p.flag(&h.Challenge.Always)},
-			"duration": {read: p.duration(&h.Challenge.Duration)},
-			"page":     {read: p.text(&h.Challenge.Page, "<file>")},
-			"key":      {read: p.text(&h.Challenge.Key, "<secret>")},
+		return p.SubBlock(name, directive.Options{
+			"always":   {Read: p.Flag(&h.Challenge.Always)},
+			"duration": {Read: p.Duration(&h.Challenge.Duration)},
+			"page":     {Read: p.Text(&h.Challenge.Page, "<file>")},
+			"key":      {Read: p.Text(&h.Challenge.Key, "<secret>")},
 		})
 	}
 }
 
-func (p parser) pagesOnly(h *Handler) reader {
+func (p parser) pagesOnly(h *Handler) directive.Reader {
 	return func(string) error {
 		h.PagesOnly = &PagesOnly{Kinds: p.RemainingArgs()}
 		return nil

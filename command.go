@@ -4,13 +4,18 @@ import (
 	"net/http"
 	"os"
 
+	"github.com/caddyserver/caddy/v2"
 	caddycmd "github.com/caddyserver/caddy/v2/cmd"
 	"github.com/spf13/cobra"
 
+	"github.com/caddyrobotsenforce/caddy-robots-enforce/internal/caddymodel"
+	"github.com/caddyrobotsenforce/caddy-robots-enforce/internal/caddysite"
 	"github.com/caddyrobotsenforce/caddy-robots-enforce/internal/cli"
+	"github.com/caddyrobotsenforce/caddy-robots-enforce/internal/policy"
 )
 
 func init() {
+	caddymodel.NewHandlerLoader = newHandlerLoader
 	caddycmd.RegisterCommand(caddycmd.Command{
 		Name:  "robots",
 		Usage: "check|lint|audit|status|bans",
@@ -20,7 +25,7 @@ func init() {
 			// Caddy would exit 1 for a wrong flag, and 0 for findings.
 			cmd.DisableFlagParsing = true
 			cmd.Run = func(_ *cobra.Command, args []string) {
-				os.Exit(cli.Run(args, os.Stdin, os.Stdout, os.Stderr, loadConfigFile, cli.AdminCommands(askAdmin)...))
+				os.Exit(cli.Run(args, os.Stdin, os.Stdout, os.Stderr, caddymodel.Load, cli.AdminCommands(askAdmin)...))
 			}
 		},
 	})
@@ -32,4 +37,38 @@ func askAdmin(where cli.Endpoint, method, path string) (*http.Response, error) {
 		return nil, err
 	}
 	return caddycmd.AdminAPIRequest(address, method, path, nil, nil)
+}
+
+func newHandlerLoader() caddymodel.HandlerLoader {
+	policies := shared[policy.Policy]{}
+	return func(ctx caddy.Context, site *caddysite.Site, text []byte) (caddymodel.Handler, error) {
+		h := &Handler{site: site}
+		named := struct {
+			Name string `json:"handler"`
+			*Handler
+		}{Handler: h}
+		if err := caddy.StrictUnmarshalJSON(text, &named); err != nil {
+			return caddymodel.Handler{}, err
+		}
+		if err := h.loadRules(ctx, policies); err != nil {
+			return caddymodel.Handler{}, err
+		}
+		d, err := h.directive()
+		return caddymodel.Handler{Directive: d, Exempt: h.exempt}, err
+	}
+}
+
+// directive returns what the commands need of a handler whose rules are loaded.
+func (h *Handler) directive() (d cli.Directive, err error) {
+	d.Options = h.engineOptions()
+	if h.Verify != nil {
+		config, err := h.Verify.config(h.policy)
+		if err != nil {
+			return d, err
+		}
+		config.Wait = 0 // nobody waits for an answer but the operator
+		d.Verify = &config
+	}
+	d.File, err = caddy.NewReplacer().ReplaceOrErr(h.File, true, true)
+	return d, err
 }

@@ -16,8 +16,10 @@ import (
 	"github.com/caddyserver/caddy/v2/modules/caddyhttp"
 	"go.uber.org/zap"
 
+	"github.com/caddyrobotsenforce/caddy-robots-enforce/internal/caddysite"
 	"github.com/caddyrobotsenforce/caddy-robots-enforce/internal/engine"
 	"github.com/caddyrobotsenforce/caddy-robots-enforce/internal/policy"
+	"github.com/caddyrobotsenforce/caddy-robots-enforce/internal/process"
 	"github.com/caddyrobotsenforce/caddy-robots-enforce/internal/source"
 	"github.com/caddyrobotsenforce/caddy-robots-enforce/internal/store"
 	"github.com/caddyrobotsenforce/caddy-robots-enforce/internal/tarpit"
@@ -101,7 +103,7 @@ type Handler struct {
 	policy *policy.Policy
 	exempt caddyhttp.MatcherSets
 	engine *engine.Engine
-	site   *site
+	site   *caddysite.Site
 	source *source.Source
 
 	pit      *tarpit.Pit      // nil unless the action is tarpit
@@ -126,21 +128,14 @@ func (h *Handler) Provision(ctx caddy.Context) (err error) {
 		return err
 	}
 	h.log = h.app.log
+	h.site = h.app.siteOf(h.server)
 
-	if err := h.checkOptions(); err != nil {
-		return err
-	}
-	config := h.policyConfig()
-	h.policy, err = shared(h.app.policies, config, func() (*policy.Policy, error) { return policy.New(config) })
-	if err != nil {
-		return err
-	}
-	if err := h.checkProxies(); err != nil {
+	if err := h.loadRules(ctx, h.app.policies); err != nil {
 		return err
 	}
 	h.warnOfIdleOptions()
 
-	steps := []func(caddy.Context) error{h.loadExempt, h.openStore, h.openSource, h.openVerifier, h.openButton, h.openEngine}
+	steps := []func(caddy.Context) error{h.openStore, h.openSource, h.openVerifier, h.openButton, h.openEngine}
 	for _, step := range steps {
 		if err := step(ctx); err != nil {
 			return err
@@ -153,6 +148,23 @@ func (h *Handler) Provision(ctx caddy.Context) (err error) {
 	}
 	h.app.add(h)
 	return nil
+}
+
+// loadRules is the part of Provision that reads and writes nothing, and so is all that check and audit need.
+func (h *Handler) loadRules(ctx caddy.Context, policies shared[policy.Policy]) (err error) {
+	if err := h.checkOptions(); err != nil {
+		return err
+	}
+	config := h.policyConfig()
+	h.policy, err = policies.get(config, func() (*policy.Policy, error) { return policy.New(config) })
+	if err != nil {
+		return err
+	}
+	punishes := h.engineOptions().Bans() || h.Verify != nil
+	if err := h.site.CheckProxies(punishes, h.CrawlDelay != nil); err != nil {
+		return err
+	}
+	return h.loadExempt(ctx)
 }
 
 func (h *Handler) loadExempt(ctx caddy.Context) error {
@@ -178,8 +190,8 @@ func (h *Handler) openVerifier(ctx caddy.Context) error {
 	if err != nil {
 		return err
 	}
-	h.verifier, err = shared(h.app.verifiers, config, func() (*verify.Verifier, error) {
-		config.Storage, config.Log, config.Now = ctx.Storage(), h.log, h.app.now
+	h.verifier, err = h.app.verifiers.get(Verify{Ranges: config.Ranges, Resolver: config.Resolver}, func() (*verify.Verifier, error) {
+		config.Storage, config.Log, config.Now = ctx.Storage(), h.log, process.Now
 		return verify.New(config)
 	})
 	if err != nil {

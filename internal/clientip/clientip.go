@@ -111,3 +111,11 @@ var forwardingHeaders = []string{
 func IsForwarded(h http.Header) bool {
 	return slices.ContainsFunc(forwardingHeaders, func(name string) bool { return len(h[name]) > 0 })
 }
+
+// String returns the IP address, or "" if there is none.
+func (a Address) String() string {
+	if !a.IP.IsValid() {
+		return ""
+	}
+	return a.IP.String()
+}

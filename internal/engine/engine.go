@@ -20,6 +20,9 @@ import (
 // DefaultBurst is the Burst of a crawl_delay that sets none.
 const DefaultBurst = 3
 
+// DefaultBanFor is how long a ban lasts unless the operator says otherwise.
+const DefaultBanFor = time.Hour
+
 // Options are the operator's choices, with the defaults filled in.
 type Options struct {
 	Policy *policy.Policy

@@ -1,0 +1,114 @@
+//go:build linux
+
+// These tests put the committed recipes in front of a real Gitea, and visit it with real programs.
+package forge_test
+
+import (
+	"net/http"
+	"regexp"
+	"strings"
+	"testing"
+
+	"github.com/caddyrobotsenforce/caddy-robots-enforce/internal/testkit"
+)
+
+const (
+	chrome    = "Mozilla/5.0 (X11; Linux x86_64) AppleWebKit/537.36 (KHTML, like Gecko) Chrome/141.0.0.0 Safari/537.36"
+	gptBot    = "Mozilla/5.0 AppleWebKit/537.36 (KHTML, like Gecko; compatible; GPTBot/1.2; +https://openai.com/gptbot)"
+	googlebot = "Mozilla/5.0 (compatible; Googlebot/2.1; +http://www.google.com/bot.html)"
+
+	refusal    = "This site's /robots.txt disallows this request."
+	buttonMark = `<p id="why">`
+)
+
+// A trial is one client's visit.
+type trial struct {
+	name string
+	run  func(*testing.T, *front)
+}
+
+func TestTheRecipeBeforeGitea(t *testing.T) {
+	testkit.Slow(t)
+	g := startGitea(t)
+	caddy := alone(t, g, g.caddyfile(t, "forge/Caddyfile"))
+
+	t.Run("alone", func(t *testing.T) { tryEveryClient(t, caddy) })
+	for name, start := range map[string]proxy{"nginx": nginx, "Traefik": traefik} {
+		t.Run("behind "+name, func(t *testing.T) { tryEveryClient(t, behind(t, g, caddy.cert, start)) })
+		t.Run("without file behind "+name, func(t *testing.T) {
+			f := behind(t, g, caddy.cert, start, "file /etc/caddy/forge/robots.txt", "")
+			f.get(t, "/robots.txt", "User-Agent: "+gptBot).want(t, http.StatusOK, ownRobots)
+			f.get(t, filePage, "User-Agent: "+gptBot).want(t, http.StatusForbidden, refusal)
+		})
+	}
+
+	// This shows that it is the recipe which stops them.
+	t.Run("monitor stops no scraper", func(t *testing.T) {
+		f := alone(t, g, g.caddyfile(t, "forge/Caddyfile", "robots_enforce {", "robots_enforce monitor {"))
+		for _, s := range scrapers {
+			t.Run(s.name, func(t *testing.T) { wantText(t, s.scrape(t, f), notes, blameMark, commitMark) })
+		}
+	})
+}
+
+func tryEveryClient(t *testing.T, f *front) {
+	t.Helper()
+	for _, s := range scrapers {
+		t.Run(s.name+" is stopped", func(t *testing.T) {
+			got := s.scrape(t, f)
+			wantText(t, got, notes, s.shown)
+			if strings.Contains(got, blameMark) || strings.Contains(got, commitMark) {
+				t.Error("it got a blame or commit page")
+			}
+		})
+	}
+	for _, trial := range []trial{
+		{"robots.txt is the recipe's", robotsTxtIsTheRecipes},
+		{"the visitor's address is known", addressIsKnown},
+		{"a client cannot deny HTTPS", httpsIsKnown},
+		{"git clones and pushes", gitClonesAndPushes},
+		{"git LFS stores and fetches", lfsStoresAndFetches},
+		{"go downloads a module", goDownloadsAModule},
+		{"Python downloads a release", pythonDownloadsARelease},
+		{"Node downloads a release", nodeDownloadsARelease},
+		{"a feed reader gets feeds", feedReaderGetsFeeds},
+		{"the API answers", apiAnswers},
+		{"a search engine gets the content", searchEngineGetsTheContent},
+		{"a person gets everything", personGetsEverything},
+	} {
+		t.Run(trial.name, func(t *testing.T) { trial.run(t, f) })
+	}
+}
+
+func TestBothCaddyfilesHaveTheSameOptions(t *testing.T) {
+	block := regexp.MustCompile(`(?s)robots_enforce \{.*?\n\t\}`).FindString(committed(t, "forge/Caddyfile"))
+	wantText(t, block, "challenge")
+	wantText(t, committed(t, "behind-proxy/Caddyfile"), block)
+}
+
+func robotsTxtIsTheRecipes(t *testing.T, f *front) {
+	t.Helper()
+	if got := f.get(t, "/robots.txt", "User-Agent: "+gptBot); got.body != committed(t, "forge/robots.txt") {
+		t.Errorf("got %d:\n%s", got.status, got.body)
+	}
+}
+
+func addressIsKnown(t *testing.T, f *front) {
+	t.Helper()
+	headers := []string{"User-Agent: " + gptBot, "X-Forwarded-For: 192.0.2.9", "X-Real-Ip: 192.0.2.9"}
+	query := "?address=" + f.caddy.address
+
+	f.get(t, blamePage+query, headers...).want(t, http.StatusForbidden, refusal)
+	wantText(t, f.caddy.lineWith(t, blamePage+query), "robots violation", `"`+visitor+`"`)
+
+	f.get(t, filePage+query, headers...).want(t, http.StatusOK, notes)
+	wantText(t, f.forge.lineWith(t, filePage+query), " for "+visitor+":")
+}
+
+// Over plain HTTP this request would pass, since Chrome sends no Sec-Fetch headers there.
+func httpsIsKnown(t *testing.T, f *front) {
+	t.Helper()
+	got := f.get(t, blamePage, "User-Agent: "+chrome, "Accept: text/html", "Referer: "+site+filePage,
+		"X-Forwarded-Proto: http", "X-Forwarded-Host: other.example")
+	got.want(t, http.StatusForbidden, buttonMark, ">"+host+"<")
+}

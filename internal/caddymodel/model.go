@@ -1,0 +1,207 @@
+// Package caddymodel reads a Caddy config for the --config flag, and says which robots_enforce a request would reach.
+package caddymodel
+
+import (
+	"cmp"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"maps"
+	"os"
+	"path/filepath"
+	"slices"
+	"strconv"
+	"strings"
+	"time"
+
+	"github.com/caddyserver/caddy/v2"
+	"github.com/caddyserver/caddy/v2/caddyconfig"
+	"github.com/caddyserver/caddy/v2/modules/caddyhttp"
+	"go.uber.org/zap"
+
+	"github.com/caddyrobotsenforce/caddy-robots-enforce/internal/caddysite"
+	"github.com/caddyrobotsenforce/caddy-robots-enforce/internal/cli"
+	"github.com/caddyrobotsenforce/caddy-robots-enforce/internal/warnings"
+)
+
+// directiveVar is the request variable by which a model's routes say which directive was reached.
+const directiveVar = "robots_enforce.directive"
+
+// A model is a config cut down to its routing, for check and audit. Caddy's own matchers run in it, but
+// it has no listener, log file, storage, certificate or backend, and our handlers are never provisioned.
+type model struct {
+	servers    []*caddyhttp.Server
+	sites      map[*caddyhttp.Server]*caddysite.Site
+	directives []*directive
+}
+
+// Handler is what the options of one robots_enforce come to.
+type Handler struct {
+	cli.Directive
+	Exempt caddyhttp.MatcherSets
+}
+
+// HandlerLoader reads the JSON of one robots_enforce, and starts nothing.
+type HandlerLoader func(ctx caddy.Context, site *caddysite.Site, text []byte) (Handler, error)
+
+// NewHandlerLoader returns the loader for one config. The root package, which knows the options, sets it.
+var NewHandlerLoader func() HandlerLoader
+
+type directive struct {
+	Handler
+	server     *caddyhttp.Server
+	serverName string
+	text       string // the handler's JSON
+	host       string // one that reaches it; empty if its site takes any
+}
+
+// Load reads a Caddyfile or a JSON config.
+func Load(path string) (cli.Config, error) {
+	servers, err := readServers(path)
+	if err != nil {
+		return nil, err
+	}
+	m := &model{sites: map[*caddyhttp.Server]*caddysite.Site{}}
+	routing := map[string]*caddyhttp.Server{}
+	for _, name := range slices.Sorted(maps.Keys(servers)) {
+		routing[name] = m.cutDown(name, cmp.Or(servers[name], new(caddyhttp.Server)))
+	}
+	if len(m.directives) == 0 {
+		return nil, errors.New("no site has robots_enforce")
+	}
+
+	ctx, err := caddy.ProvisionContext(&caddy.Config{
+		Logging: &caddy.Logging{Logs: map[string]*caddy.CustomLog{"default": {BaseLog: caddy.BaseLog{Level: "FATAL"}}}},
+		AppsRaw: caddy.ModuleMap{"http": caddyconfig.JSON(&caddyhttp.App{Servers: routing}, nil)},
+	})
+	if err != nil {
+		return nil, err
+	}
+	return m, m.provision(ctx, NewHandlerLoader())
+}
+
+// readServers takes a file for JSON if it is, or is named so, and else for a Caddyfile.
+func readServers(path string) (map[string]*caddyhttp.Server, error) {
+	text, err := os.ReadFile(path)
+	if err != nil {
+		return nil, err
+	}
+	if filepath.Ext(path) != ".json" && !json.Valid(text) {
+		text, _, err = caddyconfig.GetAdapter("caddyfile").Adapt(text, map[string]any{"filename": path})
+		if err != nil {
+			return nil, err
+		}
+	}
+	var config struct {
+		Apps struct {
+			HTTP caddyhttp.App `json:"http"`
+		} `json:"apps"`
+	}
+	err = json.Unmarshal(caddy.RemoveMetaFields(text), &config)
+	return config.Apps.HTTP.Servers, err
+}
+
+// cutDown returns a server with only what decides where a request goes, and from whom it is.
+func (m *model) cutDown(name string, server *caddyhttp.Server) *caddyhttp.Server {
+	for i := range server.Routes {
+		route := &server.Routes[i]
+		m.cutRoute(route, directive{serverName: name, host: firstHost(route)})
+	}
+	for _, route := range server.NamedRoutes {
+		m.cutRoute(route, directive{serverName: name})
+	}
+	return &caddyhttp.Server{
+		Listen:               server.Listen,
+		Routes:               server.Routes,
+		NamedRoutes:          server.NamedRoutes,
+		TrustedProxiesRaw:    server.TrustedProxiesRaw,
+		TrustedProxiesStrict: server.TrustedProxiesStrict,
+		TrustedProxiesUnix:   server.TrustedProxiesUnix,
+		ClientIPHeaders:      server.ClientIPHeaders,
+		AutoHTTPS:            &caddyhttp.AutoHTTPSConfig{Disabled: true},
+	}
+}
+
+func firstHost(route *caddyhttp.Route) string {
+	for _, set := range route.MatcherSetsRaw {
+		var hosts []string
+		if json.Unmarshal(set["host"], &hosts) == nil && len(hosts) > 0 {
+			return hosts[0]
+		}
+	}
+	return ""
+}
+
+// stop stands in for every handler that answers a request.
+var stop = json.RawMessage(`{"handler":"static_response"}`)
+
+// cutRoute keeps the handlers that route a request or change what a matcher sees. Ours leaves its number in a variable.
+func (m *model) cutRoute(route *caddyhttp.Route, at directive) {
+	var kept []json.RawMessage
+	for _, raw := range route.HandlersRaw {
+		var handler struct {
+			Name   string              `json:"handler"`
+			Routes caddyhttp.RouteList `json:"routes"`
+
+			// With these, a request may go on to the next handler, as after forward_auth.
+			HandleResponse json.RawMessage `json:"handle_response,omitempty"`
+			PassThru       bool            `json:"pass_thru,omitempty"`
+		}
+		// Another module's routes may be of another type. A handler without a name is left to a real load.
+		_ = json.Unmarshal(raw, &handler)
+
+		switch handler.Name {
+		case "robots_enforce":
+			at.text = string(raw)
+			kept = append(kept, caddyconfig.JSON(map[string]string{"handler": "vars", directiveVar: m.number(at)}, nil), stop)
+		case "subroute":
+			for i := range handler.Routes {
+				m.cutRoute(&handler.Routes[i], at)
+			}
+			kept = append(kept, caddyconfig.JSON(handler, nil))
+		case "invoke", "vars", "map", "rewrite":
+			kept = append(kept, raw)
+		case "static_response", "error", "reverse_proxy", "file_server":
+			if handler.HandleResponse == nil && !handler.PassThru {
+				kept = append(kept, stop)
+			}
+		}
+	}
+	route.HandlersRaw = kept
+}
+
+func (m *model) number(d directive) string {
+	m.directives = append(m.directives, &d)
+	return strconv.Itoa(len(m.directives) - 1)
+}
+
+func (m *model) provision(ctx caddy.Context, load HandlerLoader) error {
+	loaded, err := ctx.App("http")
+	if err != nil {
+		return err
+	}
+	servers := loaded.(*caddyhttp.App).Servers
+	for _, name := range slices.Sorted(maps.Keys(servers)) {
+		m.servers = append(m.servers, servers[name])
+		m.sites[servers[name]] = caddysite.New(ctx, servers[name], warnings.New(zap.NewNop(), time.Now))
+	}
+	for _, d := range m.directives {
+		d.server = servers[d.serverName]
+		d.Handler, err = load(ctx, m.sites[d.server], []byte(d.text))
+		d.Site = siteName(d.host, d.server)
+		if err != nil {
+			return fmt.Errorf("%s: robots_enforce: %w", d.Site, err)
+		}
+	}
+	return nil
+}
+
+// siteName returns a site's address much as a Caddyfile has it.
+func siteName(host string, server *caddyhttp.Server) string {
+	onUsualPort := caddysite.ListensOn(server, caddyhttp.DefaultHTTPSPort) || caddysite.ListensOn(server, caddyhttp.DefaultHTTPPort)
+	if len(server.Listen) == 0 || (host != "" && onUsualPort) {
+		return host
+	}
+	listen := server.Listen[0]
+	return host + listen[max(strings.LastIndexByte(listen, ':'), 0):]
+}

@@ -1,0 +1,115 @@
+package caddymodel
+
+import (
+	"cmp"
+	"fmt"
+	"net/http"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/caddyserver/caddy/v2"
+	"github.com/caddyserver/caddy/v2/modules/caddyhttp"
+
+	"github.com/caddyrobotsenforce/caddy-robots-enforce/internal/audit"
+	"github.com/caddyrobotsenforce/caddy-robots-enforce/internal/caddysite"
+	"github.com/caddyrobotsenforce/caddy-robots-enforce/internal/cli"
+	"github.com/caddyrobotsenforce/caddy-robots-enforce/internal/urlpath"
+)
+
+// An arrival is a request as it reaches a directive.
+type arrival struct {
+	*directive
+	request *http.Request
+}
+
+// Place implements [cli.Config].
+func (m *model) Place(r *http.Request) (*cli.Directive, audit.Placement, error) {
+	if r.Host == "" {
+		if err := oneSite(m.directives, "the request names no host"); err != nil {
+			return nil, audit.Placement{}, err
+		}
+		r.Host = m.directives[0].host
+	}
+
+	// A log may be from before the site moved to this port or scheme, so those only break a tie.
+	origin := urlpath.NewOrigin(r.TLS != nil, r.Host)
+	port := cmp.Or(uint(origin.Port), usualPort(r))
+	servers := prefer(m.servers, func(s *caddyhttp.Server) bool { return m.sites[s].Serves(origin.Host) })
+	servers = prefer(servers, func(s *caddyhttp.Server) bool { return origin.Port != 0 && caddysite.ListensOn(s, port) })
+	var arrivals []arrival
+	for _, server := range servers {
+		if a, reached := m.run(server, r); reached {
+			arrivals = append(arrivals, a)
+		}
+	}
+	if len(arrivals) == 0 {
+		return nil, audit.Placement{}, nil
+	}
+	arrivals = prefer(arrivals, func(a arrival) bool { return caddysite.ListensOn(a.server, port) })
+
+	var reached []*directive
+	for _, a := range arrivals {
+		reached = append(reached, a.directive)
+	}
+	if err := oneSite(reached, "the request for "+r.Host+" names no port"); err != nil {
+		return nil, audit.Placement{}, err
+	}
+	d, r := reached[0], arrivals[0].request
+	site := m.sites[d.server]
+	return &d.Directive, audit.Placement{Address: site.AddressOf(r, false), Origin: site.OriginOf(r), Exempt: site.IsExempt(r, d.Exempt)}, nil
+}
+
+// oneSite returns an error unless the directives are all of one site, or all alike.
+func oneSite(directives []*directive, why string) error {
+	first := directives[0]
+	isElsewhere := func(d *directive) bool { return d.Site != first.Site }
+	isUnlike := func(d *directive) bool { return d.text != first.text }
+	if !slices.ContainsFunc(directives, isElsewhere) || !slices.ContainsFunc(directives, isUnlike) {
+		return nil
+	}
+	var sites []string
+	for _, d := range directives {
+		sites = append(sites, d.Site)
+	}
+	slices.Sort(sites)
+	return fmt.Errorf("%w: %s, and robots_enforce differs between %s", cli.ErrWhichSite, why, strings.Join(slices.Compact(sites), ", "))
+}
+
+// run sends a copy of the request through a server's routes.
+func (m *model) run(server *caddyhttp.Server, r *http.Request) (a arrival, reached bool) {
+	w := discard{}
+	r = caddyhttp.PrepareRequest(r, caddy.NewReplacer(), w, server)
+	r.URL = new(*r.URL) // a rewrite changes it
+	end := caddyhttp.HandlerFunc(func(http.ResponseWriter, *http.Request) error { return nil })
+	_ = server.Routes.Compile(end).ServeHTTP(w, r) // a request that fails reaches nothing
+
+	number, _ := caddyhttp.GetVar(r.Context(), directiveVar).(string)
+	i, err := strconv.Atoi(number)
+	if err != nil {
+		return arrival{}, false
+	}
+	return arrival{m.directives[i], r}, true
+}
+
+// discard is a response that nobody reads.
+type discard http.Header
+
+func (d discard) Header() http.Header       { return http.Header(d) }
+func (discard) Write(p []byte) (int, error) { return len(p), nil }
+func (discard) WriteHeader(int)             {}
+
+// prefer returns the items that are better, or all if none is.
+func prefer[T any](items []T, isBetter func(T) bool) []T {
+	if len(items) < 2 || !slices.ContainsFunc(items, isBetter) {
+		return items
+	}
+	return slices.DeleteFunc(slices.Clone(items), func(item T) bool { return !isBetter(item) })
+}
+
+func usualPort(r *http.Request) uint {
+	if r.TLS != nil {
+		return caddyhttp.DefaultHTTPSPort
+	}
+	return caddyhttp.DefaultHTTPPort
+}

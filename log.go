@@ -1,0 +1,66 @@
+package robotsenforce
+
+import (
+	"github.com/caddyserver/caddy/v2/modules/caddyhttp"
+	"go.uber.org/zap"
+	"go.uber.org/zap/zapcore"
+
+	"github.com/caddyrobotsenforce/caddy-robots-enforce/internal/agent"
+	"github.com/caddyrobotsenforce/caddy-robots-enforce/internal/engine"
+	"github.com/caddyrobotsenforce/caddy-robots-enforce/internal/metrics"
+	"github.com/caddyrobotsenforce/caddy-robots-enforce/internal/record"
+)
+
+// record tells the logs, the placeholders and the metrics what was done with a request.
+func (h *Handler) record(v *visit, action Action) {
+	if v.verdict.Action == engine.Ask {
+		h.recordChallenge(v, metrics.Asked)
+	}
+	switch {
+	case v.verdict.IsViolation():
+		h.recordViolation(v, action)
+	case v.verdict.Action == engine.Pass:
+		h.recordPass(v)
+	}
+}
+
+func (h *Handler) recordViolation(v *visit, action Action) {
+	violation := &record.Violation{Subject: v.subject(), Action: string(action)}
+	if entry := h.log.Check(zapcore.WarnLevel, "robots violation"); entry != nil {
+		entry.Write(zap.Inline(violation))
+	}
+	replacerOf(v.http).Map(violation.Placeholder)
+	h.app.metrics.Refused(violation)
+
+	// The mark lets an audit of both logs count the request once.
+	mark := v.verdict.Reason.String()
+	if v.verdict.Grace {
+		mark = "grace"
+	}
+	v.markAccessLog("robots_violation", mark)
+}
+
+func (h *Handler) recordChallenge(v *visit, result metrics.ChallengeResult) {
+	h.app.metrics.Challenged(result)
+	v.markAccessLog("robots_challenge", string(result))
+}
+
+func (h *Handler) recordPass(v *visit) {
+	h.app.metrics.Passed(v.Client.Kind)
+	if v.Client.Kind == agent.Browser {
+		return
+	}
+	if entry := h.log.Check(zapcore.DebugLevel, "request passed"); entry != nil {
+		entry.Write(zap.Inline(v.subject()), zap.String("why", v.verdict.WhyItPasses()))
+	}
+}
+
+func (v *visit) subject() record.Subject {
+	return record.Subject{Request: &v.Request, Verdict: &v.verdict}
+}
+
+func (v *visit) markAccessLog(field, value string) {
+	if extra, ok := v.http.Context().Value(caddyhttp.ExtraLogFieldsCtxKey).(*caddyhttp.ExtraLogFields); ok {
+		extra.Set(zap.String(field, value))
+	}
+}
