@@ -60,7 +60,7 @@ type Entry struct {
 	Passed     string        // the field robots_passed
 
 	// Violation is set in full for a record. A line of Caddy's access log
-	// that the handler marked has Reason or Grace.
+	// that the handler marked has Reason or Grace, and perhaps Group, Rule and Line.
 	Violation Violation
 
 	// FromHandler marks, among the NoRequest lines, a message of the handler.

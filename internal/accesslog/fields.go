@@ -179,6 +179,9 @@ func (f *fields) readMarks(e *Entry) {
 	} else {
 		e.Violation.Reason = mark
 	}
+	if mark != "" && f.rank[fieldRule] == fieldsByName["robots_rule"].rank { // and not a field of log_append
+		e.Violation.Group, e.Violation.Rule, e.Violation.Line = f.text[fieldGroup], f.text[fieldRule], int(wholeNumber(f.text[fieldLine]))
+	}
 	// monitor leaves the same marks, but on the application's answer. A refusal has this header, whatever its status.
 	isRefusal := e.Status == http.StatusForbidden || e.Status == http.StatusTooManyRequests || f.text[fieldCDNCacheControl] == "no-store"
 	e.Refused = isRefusal && (mark != "" || e.Challenge == "asked") && !e.TurnedAway

@@ -106,9 +106,9 @@ var fieldNames = [fieldCount][]string{
 	fieldOperator:  {"operator"},
 	fieldIdentity:  {"identity"},
 	fieldReason:    {"reason"},
-	fieldGroup:     {"group"},
-	fieldRule:      {"rule"},
-	fieldLine:      {"line"},
+	fieldGroup:     {"robots_group", "group"},
+	fieldRule:      {"robots_rule", "rule"},
+	fieldLine:      {"robots_line", "line"},
 	fieldGrace:     {"grace"},
 
 	fieldWrapped: {"log", "MESSAGE", "message"}, // Docker, journalctl -o json, other collectors

@@ -116,6 +116,10 @@ var goodLines = []struct {
 	{"access in colour", "1.7724528e+09\t\x1b[34mINFO\x1b[0m\thttp.log.access.log0\tNOP\t{" + accessJSON + "}", accessEntry},
 	{"appended field of another type", accessHead + accessJSON + `,"line":"x"}`, accessEntry},
 	{"marked", accessHead + accessJSON + `,"robots_violation":"trap"}`, with(accessEntry, func(e *Entry) { e.Violation.Reason = "trap" })},
+	{
+		"marked with the rule", accessHead + accessJSON + `,"robots_violation":"trap","robots_group":"*","robots_rule":"Disallow: /a","robots_line":7,"line":9}`,
+		with(accessEntry, func(e *Entry) { e.Violation = Violation{Reason: "trap", Group: "*", Rule: "Disallow: /a", Line: 7} }),
+	},
 	{"marked as grace", accessHead + accessJSON + `,"robots_violation":"grace"}`, with(accessEntry, func(e *Entry) { e.Violation.Grace = true })},
 	{
 		"API call", strings.Replace(accessLine, `"headers":{`, `"headers":{"Authorization":["REDACTED"],"X-Api-Key":["k"],"Accept":["a","b"],`, 1),

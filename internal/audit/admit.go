@@ -62,7 +62,7 @@ func (a *audit) selects(e *accesslog.Entry, host string) bool {
 
 func (a *audit) place(e *accesslog.Entry, host string, header http.Header) (Placement, error) {
 	if !a.predicts() {
-		return Placement{Site: a.config.Site, Address: loggedAddress(e, header), Origin: urlpath.Origin{Host: host}}, nil
+		return Placement{Site: a.config.Site, Address: loggedAddress(e, header), Origin: urlpath.Origin{Host: host}, Exempt: e.Passed == wasExempt}, nil
 	}
 	place, err := a.config.Route(a.asSent(e, header))
 	if e.Format != accesslog.Caddy {

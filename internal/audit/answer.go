@@ -13,10 +13,14 @@ import (
 
 // This file says what a log shows of the answer to a request. Without a Content-Type, it guesses from the path.
 
-// The values of the handler's robots_challenge field.
+// Values of the handler's fields robots_challenge and robots_passed.
 const (
 	asked   = "asked"
 	pressed = "pressed"
+
+	hadPass         = "pass"
+	followedOwnLink = "own_link"
+	wasExempt       = "exempt"
 )
 
 var (
@@ -37,16 +41,17 @@ func (r *request) isRead() bool { return r.Method == http.MethodGet || r.Method 
 func (r *request) hasLoggedVerdict() bool { return r.Violation.Reason != "" || r.Violation.Grace }
 
 // wasAnsweredByHandler reports whether the handler answered, so that the site's own answer is not known.
-func (r *request) wasAnsweredByHandler() bool {
-	return (r.hasLoggedVerdict() || r.Challenge == asked) && r.Status >= http.StatusBadRequest
-}
+func (r *request) wasAnsweredByHandler() bool { return r.Refused || r.TurnedAway }
 
 func (r *request) lacksContentType() bool {
 	return r.wasAnsweredByHandler() || (r.succeeded() && r.ContentType == "")
 }
 
 func (r *request) wouldGetPage() bool {
-	return r.gotPage() || (r.wasAnsweredByHandler() && r.looksLikePage())
+	if r.wasAnsweredByHandler() {
+		return r.looksLikePage()
+	}
+	return r.gotPage()
 }
 
 func (r *request) gotPage() bool {

@@ -61,24 +61,27 @@ func (a *audit) countRecord(r *request) {
 	o.bot = a.tally.bot(r.site, botID{logged.Bot, logged.Kind, r.identity == agent.Spoofed}, logged.Operator)
 	today := r.rulingIfObeyed()
 	o.disallowed = o.breaksDisallow() || today.Disallows()
-	if logged.Rule != "" && !o.grace {
-		o.rule = a.tally.rule(logged.Group, logged.Rule)
-		setLineOfRecord(&o, today)
-	}
+	o.rule = a.loggedRule(&o, today)
 	a.tally.count(&o)
 	a.deduper.records.add(&o)
 }
 
-func setLineOfRecord(o *outcome, today policy.Ruling) {
+// loggedRule returns the rule that the handler named, or nil. It has today's line if today's file still has it.
+func (a *audit) loggedRule(o *outcome, today policy.Ruling) *rule {
 	logged := &o.Violation
+	if logged.Rule == "" || o.grace {
+		return nil
+	}
+	broken := a.tally.rule(logged.Group, logged.Rule)
 	switch {
 	case today.Group == logged.Group && today.Rule.String() == logged.Rule:
-		o.rule.setCurrentLine(today.Rule.Line)
+		broken.setCurrentLine(today.Rule.Line)
 	case today.Group == logged.Group && today.Delay > 0 && o.reason == engine.CrawlDelay:
-		o.rule.setCurrentLine(today.DelayLine)
+		broken.setCurrentLine(today.DelayLine)
 	default:
-		o.rule.setRecordedLine(logged.Line, o.Time.Unix())
+		broken.setRecordedLine(logged.Line, o.Time.Unix())
 	}
+	return broken
 }
 
 // countLine counts a line of an access log, unless its record was counted.
@@ -130,8 +133,8 @@ func (a *audit) outcomeOfLine(ctx context.Context, r *request) outcome {
 	a.caveats.addVerdict(r, guessed)
 
 	o := outcome{request: r, kind: client.Kind, reason: verdict.Reason, excuse: verdict.Excuse, action: verdict.Action, named: ruling.Named}
-	if verdict.Action == engine.Ask && !r.wouldBeAsked(verdict) {
-		o.action = engine.Pass
+	if o.action == engine.Ask && !verdict.IsViolation() && r.Format != accesslog.Caddy && !r.looksLikePage() {
+		o.action = engine.Pass // the log lacks the headers that would show it to be a part of a page
 	}
 	tooSoon := verdict.Reason == engine.CrawlDelay
 	if tooSoon && r.site.Options.Burst == 0 {
@@ -150,18 +153,33 @@ func (a *audit) outcomeOfLine(ctx context.Context, r *request) outcome {
 		}
 	}
 	o.bot = a.tally.bot(r.site, botID{client.Name, client.Kind, r.identity == agent.Spoofed}, client.Operator)
-	switch {
-	case tooSoon:
-		delay := a.delayRule(verdict.Ruling)
-		a.tally.countBreach(&o, delay)
-		if o.reason == engine.CrawlDelay {
-			o.rule = delay
-		}
-	case o.reason == verdict.Reason && o.breaksDisallow() && verdict.Disallows():
-		o.rule = a.tally.rule(verdict.Group, verdict.Rule.String())
-		o.rule.setCurrentLine(verdict.Rule.Line)
+	if tooSoon {
+		a.tally.countBreach(&o, a.delayRule(ruling))
 	}
+	o.rule = a.brokenRule(&o, ruling)
 	return o
+}
+
+// brokenRule returns the rule to which an access line's violation is credited, or nil.
+func (a *audit) brokenRule(o *outcome, today policy.Ruling) *rule {
+	switch {
+	case o.Violation.Rule != "" && !a.predicts():
+		return a.loggedRule(o, today)
+	case o.reason == engine.CrawlDelay && today.Delay > 0:
+		return a.delayRule(today)
+	case o.reason != engine.Disallowed && o.reason != engine.Trap:
+		return nil
+	case !today.Disallows():
+		// The handler had lines that this file lacks. If they shut the bot out, they also decided where the file has a rule.
+		a.caveats.unexplained++
+		o.bot.mayBeShutOut = o.bot.mayBeShutOut || (o.reason == engine.Disallowed && !today.Named)
+		return nil
+	case o.bot.mayBeShutOut && o.hasLoggedVerdict():
+		return nil
+	}
+	broken := a.tally.rule(today.Group, today.Rule.String())
+	broken.setCurrentLine(today.Rule.Line)
+	return broken
 }
 
 // delayRule names the rule as a violation record does.
@@ -169,9 +187,4 @@ func (a *audit) delayRule(r policy.Ruling) *rule {
 	delay := a.tally.rule(r.Group, fmt.Sprintf("Crawl-delay: %g", r.Delay.Seconds()))
 	delay.setCurrentLine(r.DelayLine)
 	return delay
-}
-
-// wouldBeAsked leaves out, where a log lacks the headers, what a browser is unlikely to have opened as a page.
-func (r *request) wouldBeAsked(v engine.Verdict) bool {
-	return v.Action == engine.Ask && (r.Format == accesslog.Caddy || r.looksLikePage())
 }

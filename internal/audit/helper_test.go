@@ -38,6 +38,7 @@ type hit struct {
 	took        time.Duration
 	contentType string
 	challenge   string
+	fields      string // more JSON members of the line
 
 	// What the handler made of it.
 	reason, rule, identity string
@@ -58,12 +59,12 @@ func (h hit) combined() string {
 // access is a line of Caddy's log with the handler's mark.
 func (h hit) access() string {
 	h = h.filled()
-	mark := ""
+	mark := h.fields
 	if h.grace {
 		h.reason = "grace"
 	}
 	if h.reason != "" {
-		mark = fmt.Sprintf(`,"robots_violation":%q`, h.reason)
+		mark += fmt.Sprintf(`,"robots_violation":%q`, h.reason)
 	}
 	mark += fmt.Sprintf(`,"duration":%f,"resp_headers":{"Content-Type":[%q]},"robots_challenge":%q`, h.took.Seconds(), h.contentType, h.challenge)
 	return fmt.Sprintf(`{"ts":%d,"logger":"http.log.access","request":{"client_ip":%q,"method":"GET","host":%q,"uri":%q,`+

@@ -14,6 +14,7 @@ type caveats struct {
 	forwarded       int64 // it is a proxy's, but the line has the client's too
 	unverified      int64 // their client can be verified, but there was no clear answer
 	guessed         int64 // their verdict depends on a type that is not logged
+	unexplained     int64 // the handler refused them, but the file allows them
 	loggedVerdicts  int64 // the handler logged their verdict
 }
 
@@ -70,6 +71,8 @@ func (a *audit) notesOnReplay(r *Report) sentences {
 	s.add(in.refusedNothing(), "The log has messages of the handler, but no violation record.")
 	s.add(in.filtered > 0 && !access && !records, "No request is left after --host, --since and --until.")
 	s.add(replayed, "Today's robots.txt was applied to past requests, which may have been made under other rules.")
+	s.add(replayed && a.caveats.unexplained > 0, "The handler refused %s that this file allows, so some violations have no rule, or the wrong one. "+
+		"The options disallow and trap add lines: give --robots the site's URL, to get the file as it is served.", plural(a.caveats.unexplained, "request"))
 	s.add(access && a.predicts(), "This is a prediction: it takes every client to go on as it did, even after a refusal, and gives no grace.")
 	s.add(replayed && in.admitted[accesslog.Brief] > 0,
 		"This log has few of the requests' headers, so API calls cannot always be told from scripts, nor a page's images from visits. Caddy's own log has them all.")

@@ -22,6 +22,7 @@ type replay struct {
 	main, late simulation
 	lateLines  int64
 
+	passes  passes
 	header  header
 	current knownIdentity // of the request that is being judged
 }
@@ -33,21 +34,25 @@ type simulation struct {
 	engines map[*Site]*engine.Engine
 }
 
-func newReplay() *replay { return &replay{main: newSimulation(), late: newSimulation()} }
+func newReplay() *replay {
+	return &replay{main: newSimulation(), late: newSimulation(), passes: passes{}}
+}
 
 func newSimulation() simulation {
 	return simulation{store: compactStore{store.NewMemory(store.Config{})}, engines: map[*Site]*engine.Engine{}}
 }
 
-// A compactStore does not keep who earned a ban. Nobody lists a replay's bans, and a flood of them must fit in memory.
+// A compactStore drops the request that earned a ban, which no rule reads, so that a flood of bans fits in memory.
 type compactStore struct{ store.Store }
 
 func (s compactStore) Ban(now time.Time, b store.Ban, d time.Duration) bool {
-	return s.Store.Ban(now, store.Ban{Address: b.Address, Reason: b.Reason}, d)
+	b.Host, b.URI = "", ""
+	return s.Store.Ban(now, b, d)
 }
 
 func (s compactStore) Strike(now time.Time, b store.Ban, limit store.Limit, d time.Duration) bool {
-	return s.Store.Strike(now, store.Ban{Address: b.Address}, limit, d)
+	b.Host, b.URI = "", ""
+	return s.Store.Strike(now, b, limit, d)
 }
 
 func (sim *simulation) hasPassed(t time.Time) bool { return sim.clock.Sub(t) > jitter }
@@ -86,6 +91,9 @@ func (p *replay) engineFor(sim *simulation, site *Site) *engine.Engine {
 func (p *replay) judge(ctx context.Context, r *request) (verdict engine.Verdict, guessed bool) {
 	sim := p.simulationAt(r.Time)
 	e := p.engineFor(sim, r.site)
+	if r.Challenge == pressed || r.Passed == hadPass {
+		p.passes.add(r)
+	}
 	if r.Challenge == pressed {
 		e.Press(sim.clock, r.address, r.target)
 		return engine.Verdict{}, false
@@ -105,9 +113,7 @@ func (p *replay) judge(ctx context.Context, r *request) (verdict engine.Verdict,
 		Header:  p.header.fill(&r.Entry),
 		Exempt:  r.exempt,
 	}
-	if r.hasTicket {
-		question.Proof = engine.Pressed
-	}
+	question.Proof = p.passes.proofOf(r, question.Header)
 	verdict = e.Judge(ctx, question)
 	guessed = verdict.UnlessPage && r.lacksContentType()
 	if verdict.UnlessPage && r.wouldGetPage() {

@@ -9,6 +9,7 @@ import (
 
 	"github.com/caddyrobotsenforce/caddy-robots-enforce/internal/engine"
 	"github.com/caddyrobotsenforce/caddy-robots-enforce/internal/policy"
+	"github.com/caddyrobotsenforce/caddy-robots-enforce/internal/store"
 	"github.com/caddyrobotsenforce/caddy-robots-enforce/internal/testkit"
 )
 
@@ -93,6 +94,66 @@ func TestAPredictionPassesOverWhatTheHandlerLogged(t *testing.T) {
 
 	if _, err := tryAudit(t, auditOf(config), logOf(hits, hit.record)); err == nil || !strings.Contains(err.Error(), "only violation records") {
 		t.Errorf("records alone give %v", err)
+	}
+}
+
+func TestTheClientThatEarnsABanLosesPagesOnly(t *testing.T) {
+	config := predicting(t, policy.Config{PagesOnly: []string{"script"}}, engine.Options{Strikes: store.Limit{After: 3, Within: time.Hour}}, robotsText)
+	hits := slices.Concat(
+		times(3, hit{agent: python, uri: "/private/", contentType: "text/html"}),
+		times(4, hit{agent: python, uri: "/private/a.zip", contentType: "application/zip"}))
+	wantScores(t, run(t, auditOf(config), logOf(hits, hit.access)), "python-requests 7/7")
+}
+
+func TestAccessLinesAreCreditedToTheRuleThatRefusedThem(t *testing.T) {
+	const shutOut = `,"robots_group":"GPTBot","robots_rule":"Disallow: /","robots_line":9`
+	refused := func(reason, uri, fields string) hit {
+		return hit{agent: gptBot, uri: uri, reason: reason, status: 403, fields: fields}
+	}
+	for name, tt := range map[string]struct {
+		hits []hit
+		want []Rule
+	}{
+		"the trap, in the served file": {[]hit{refused("trap", "/private/", "")}, []Rule{{"*", "Disallow: /private/", 2, true, 1}}},
+		"a line that the file lacks":   {[]hit{refused("disallowed", "/search", shutOut)}, []Rule{{"GPTBot", "Disallow: /", 9, false, 1}}},
+		"one that is not logged":       {[]hit{refused("disallowed", "/", ""), refused("disallowed", "/search", "")}, nil},
+		"exempt":                       {[]hit{{agent: gptBot, uri: "/search", fields: `,"robots_passed":"exempt"`}}, nil},
+	} {
+		r := run(t, auditOf(against(robotsText)), logOf(tt.hits, hit.access))
+		if !slices.Equal(r.Rules, tt.want) || hasNote(r, "that this file allows") != (len(tt.hits) == 2) {
+			t.Errorf("%s: got %v and %q", name, r.Rules, r.Notes)
+		}
+	}
+}
+
+func TestTheReplayKnowsWhoHasAPass(t *testing.T) {
+	const opens = `,"Sec-Fetch-Dest":["document"],"Sec-Fetch-Site":["none"]`
+	page := hit{agent: firefox, uri: "/search", headers: opens + `,"Cookie":["REDACTED"]`}
+	press, noCookie, otherBrowser, hadPass, ownLink, ticket, oldTicket := page, page, page, page, page, page, page
+	press.challenge = pressed
+	noCookie.headers = opens
+	otherBrowser.agent = strings.ReplaceAll(firefox, "143", "142")
+	hadPass.fields, ownLink.fields = `,"robots_passed":"pass"`, `,"robots_passed":"own_link"`
+	ticket.uri += "?robots_ticket=a"
+	oldTicket.uri, oldTicket.challenge, oldTicket.status = ticket.uri, asked, 403
+
+	config := predicting(t, policy.Config{}, engine.Options{Challenge: engine.AskAlways}, robotsText)
+	for name, tt := range map[string]struct {
+		hits  []hit
+		asked int64
+	}{
+		"a cookie without a press":  {[]hit{page}, 1},
+		"a cookie after a press":    {[]hit{press, page}, 0},
+		"no cookie":                 {[]hit{press, noCookie}, 1},
+		"another browser":           {[]hit{press, otherBrowser}, 1},
+		"a press before the log":    {[]hit{hadPass, page}, 0},
+		"logged as without a pass":  {[]hit{press, ownLink}, 1},
+		"a ticket":                  {[]hit{ticket}, 0},
+		"a ticket that was no good": {[]hit{oldTicket}, 1},
+	} {
+		if got := run(t, auditOf(config), logOf(tt.hits, hit.access)).Browsers.Asked; got != tt.asked {
+			t.Errorf("%s: asked %d times, want %d", name, got, tt.asked)
+		}
 	}
 }
 

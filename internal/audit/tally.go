@@ -51,6 +51,7 @@ type bot struct {
 	disallowedBytes                     int64 // bytes
 
 	answers                           answers
+	mayBeShutOut                      bool // the handler refused it a path that the file allows
 	known, inAccessLog, fetchedRobots bool
 	violating, tooSoon                requestLists
 	passedPaths                       *topList // disallowed, but no violation
