@@ -2,15 +2,14 @@ package audit
 
 import (
 	"cmp"
-	"crypto/tls"
 	"net/http"
 	"net/netip"
-	"net/url"
 	"slices"
 
 	"github.com/caddyrobotsenforce/caddy-robots-enforce/internal/accesslog"
 	"github.com/caddyrobotsenforce/caddy-robots-enforce/internal/challenge"
 	"github.com/caddyrobotsenforce/caddy-robots-enforce/internal/clientip"
+	"github.com/caddyrobotsenforce/caddy-robots-enforce/internal/offline"
 	"github.com/caddyrobotsenforce/caddy-robots-enforce/internal/urlpath"
 )
 
@@ -60,9 +59,9 @@ func (a *audit) selects(e *accesslog.Entry, host string) bool {
 	return !isOtherHost && !isTooLate && !e.Time.Before(c.Since)
 }
 
-func (a *audit) place(e *accesslog.Entry, host string, header http.Header) (Placement, error) {
+func (a *audit) place(e *accesslog.Entry, host string, header http.Header) (offline.Placement, error) {
 	if !a.predicts() {
-		return Placement{Site: a.config.Site, Address: loggedAddress(e, header), Origin: urlpath.Origin{Host: host}, Exempt: e.Passed == wasExempt}, nil
+		return offline.Placement{Site: a.config.Site, Address: loggedAddress(e, header), Origin: urlpath.Origin{Host: host}, Exempt: e.Passed == wasExempt}, nil
 	}
 	place, err := a.config.Route(a.asSent(e, header))
 	if e.Format != accesslog.Caddy {
@@ -75,21 +74,8 @@ func (a *audit) place(e *accesslog.Entry, host string, header http.Header) (Plac
 	return place, err
 }
 
-// NewRequest returns a request for [Config.Route], without headers, and from a unix socket.
-func NewRequest(method, host, target string, https bool) *http.Request {
-	u, err := url.ParseRequestURI(target)
-	if err != nil {
-		u = &url.URL{Path: urlpath.Path(target)}
-	}
-	r := &http.Request{Method: method, URL: u, RequestURI: target, Host: host, RemoteAddr: "@", Body: http.NoBody}
-	if https {
-		r.TLS = &tls.ConnectionState{HandshakeComplete: true, ServerName: urlpath.Host(host)}
-	}
-	return r
-}
-
 func (a *audit) asSent(e *accesslog.Entry, header http.Header) *http.Request {
-	r := NewRequest(e.Method, cmp.Or(e.Host, a.config.Host), urlpath.Target(e.URI), e.TLS)
+	r := offline.NewRequest(e.Method, cmp.Or(e.Host, a.config.Host), urlpath.Target(e.URI), e.TLS)
 	r.Header = header
 	if e.Peer.IsValid() {
 		r.RemoteAddr = netip.AddrPortFrom(e.Peer, 0).String()

@@ -10,6 +10,7 @@ import (
 
 	"github.com/caddyrobotsenforce/caddy-robots-enforce/internal/agent"
 	"github.com/caddyrobotsenforce/caddy-robots-enforce/internal/engine"
+	"github.com/caddyrobotsenforce/caddy-robots-enforce/internal/offline"
 )
 
 // How much evidence it takes. A warning needs less than a suggestion.
@@ -110,8 +111,8 @@ func (a *audit) onSearchEngines(r *Report) Advice {
 	return Advice{Text: text}
 }
 
-func verifies(s *Site) bool     { return s.Verifier != nil }
-func asksBrowsers(s *Site) bool { return s.Options.Challenge != engine.AskNever }
+func verifies(s *offline.Site) bool     { return s.Verifier != nil }
+func asksBrowsers(s *offline.Site) bool { return s.Options.Challenge != engine.AskNever }
 
 func (a *audit) onAPIUsers(*Report) Advice {
 	apis := a.tally.apis.report()

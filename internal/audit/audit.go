@@ -14,17 +14,16 @@ import (
 	"github.com/caddyrobotsenforce/caddy-robots-enforce/internal/accesslog"
 	"github.com/caddyrobotsenforce/caddy-robots-enforce/internal/agent"
 	"github.com/caddyrobotsenforce/caddy-robots-enforce/internal/clientip"
-	"github.com/caddyrobotsenforce/caddy-robots-enforce/internal/engine"
-	"github.com/caddyrobotsenforce/caddy-robots-enforce/internal/policy"
+	"github.com/caddyrobotsenforce/caddy-robots-enforce/internal/offline"
 	"github.com/caddyrobotsenforce/caddy-robots-enforce/internal/urlpath"
 )
 
 // Config says what to hold the logs against, and which of their requests count.
 type Config struct {
 	// Site judges every request, unless Route is set. What the handler logged of a request outranks the replay.
-	Site *Site
+	Site *offline.Site
 	// Route places each request in a Caddy config. The audit then predicts that config, and passes over what the handler logged.
-	Route func(*http.Request) (Placement, error)
+	Route func(*http.Request) (offline.Placement, error)
 
 	Layout *accesslog.Layout // may be nil
 	Host   string
@@ -33,22 +32,6 @@ type Config struct {
 
 	// Flags is how the audit was asked for, for the report to show.
 	Flags string
-}
-
-// Site is what one use of the directive enforces.
-type Site struct {
-	Options  engine.Options
-	Robots   *policy.Version // violation records need none
-	OwnText  []byte          // what Robots was made from
-	Verifier engine.Verifier // may be nil
-}
-
-// Placement is what a Caddy config makes of a request before any rule is asked.
-type Placement struct {
-	Site    *Site // nil if the request does not reach the handler
-	Address clientip.Address
-	Origin  urlpath.Origin
-	Exempt  bool
 }
 
 // limits bound everything that could grow with a log.
@@ -83,7 +66,7 @@ type audit struct {
 // request is a log's entry with what the audit has learned of it.
 type request struct {
 	arrival   int64 // in Unix microseconds; the buffer sorts by it
-	site      *Site
+	site      *offline.Site
 	client    *agent.Client
 	identity  agent.Identity
 	address   clientip.Address

@@ -12,6 +12,7 @@ import (
 
 	"github.com/caddyrobotsenforce/caddy-robots-enforce/internal/clientip"
 	"github.com/caddyrobotsenforce/caddy-robots-enforce/internal/engine"
+	"github.com/caddyrobotsenforce/caddy-robots-enforce/internal/offline"
 	"github.com/caddyrobotsenforce/caddy-robots-enforce/internal/policy"
 	"github.com/caddyrobotsenforce/caddy-robots-enforce/internal/testkit"
 	"github.com/caddyrobotsenforce/caddy-robots-enforce/internal/urlpath"
@@ -105,10 +106,12 @@ var testPolicy, _ = policy.New(policy.Config{})
 func against(robots string) Config { return under(engine.Options{Policy: testPolicy}, robots) }
 
 func under(options engine.Options, robots string) Config {
-	return Config{Site: &Site{Options: options, Robots: options.Policy.Version([]byte(robots)), OwnText: []byte(robots)}}
+	return Config{Site: &offline.Site{Options: options, Robots: options.Policy.Version([]byte(robots)), OwnText: []byte(robots)}}
 }
 
-func withoutFile() Config { return Config{Site: &Site{Options: engine.Options{Policy: testPolicy}}} }
+func withoutFile() Config {
+	return Config{Site: &offline.Site{Options: engine.Options{Policy: testPolicy}}}
+}
 
 // predicting returns a Config that stands for a Caddy config with one site and no trusted proxy.
 func predicting(t *testing.T, c policy.Config, options engine.Options, robots string) Config {
@@ -118,9 +121,9 @@ func predicting(t *testing.T, c policy.Config, options engine.Options, robots st
 	testkit.Must(t, err)
 	options.BanFor = time.Hour
 	site := under(options, robots).Site
-	return Config{Route: func(r *http.Request) (Placement, error) {
+	return Config{Route: func(r *http.Request) (offline.Placement, error) {
 		peer, _ := netip.ParseAddrPort(r.RemoteAddr)
-		return Placement{Site: site, Address: clientip.Of(peer.Addr()), Origin: urlpath.Origin{Host: r.Host}}, nil
+		return offline.Placement{Site: site, Address: clientip.Of(peer.Addr()), Origin: urlpath.Origin{Host: r.Host}}, nil
 	}}
 }
 

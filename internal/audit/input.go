@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"github.com/caddyrobotsenforce/caddy-robots-enforce/internal/accesslog"
+	"github.com/caddyrobotsenforce/caddy-robots-enforce/internal/offline"
 )
 
 const maxSkippedLines = 5 // skipped lines whose place is kept
@@ -30,7 +31,7 @@ type input struct {
 	admitted    byFormat
 	hosts       sample
 	withoutHost int64
-	sites       []*Site // that got a request
+	sites       []*offline.Site // that got a request
 
 	// The requests that were not admitted.
 	filtered       int64
@@ -63,7 +64,7 @@ func (in *lineStats) count(e *accesslog.Entry) {
 	in.hasHandler = in.hasHandler || e.FromHandler
 }
 
-func (in *input) admit(e *accesslog.Entry, place Placement) {
+func (in *input) admit(e *accesslog.Entry, place offline.Placement) {
 	in.admitted[e.Format]++
 	if !slices.Contains(in.sites, place.Site) {
 		in.sites = append(in.sites, place.Site)
@@ -75,8 +76,8 @@ func (in *input) admit(e *accesslog.Entry, place Placement) {
 }
 
 // siteWithOnlyFile returns a site with the one robots.txt that judged every request, or nil.
-func (in *input) siteWithOnlyFile() *Site {
-	hasFirstFile := func(s *Site) bool { return s.Robots != nil && s.Robots.Hash == in.sites[0].Robots.Hash }
+func (in *input) siteWithOnlyFile() *offline.Site {
+	hasFirstFile := func(s *offline.Site) bool { return s.Robots != nil && s.Robots.Hash == in.sites[0].Robots.Hash }
 	if len(in.sites) == 0 || !in.everySite(hasFirstFile) {
 		return nil
 	}
@@ -84,8 +85,8 @@ func (in *input) siteWithOnlyFile() *Site {
 }
 
 // everySite reports whether something holds for each site that got a request.
-func (in *input) everySite(holds func(*Site) bool) bool {
-	return !slices.ContainsFunc(in.sites, func(s *Site) bool { return !holds(s) })
+func (in *input) everySite(holds func(*offline.Site) bool) bool {
+	return !slices.ContainsFunc(in.sites, func(s *offline.Site) bool { return !holds(s) })
 }
 
 // refusedNothing reports whether these are the logs of a handler that refused nothing. Foreign

@@ -6,6 +6,7 @@ import (
 	"github.com/caddyrobotsenforce/caddy-robots-enforce/internal/accesslog"
 	"github.com/caddyrobotsenforce/caddy-robots-enforce/internal/agent"
 	"github.com/caddyrobotsenforce/caddy-robots-enforce/internal/clientip"
+	"github.com/caddyrobotsenforce/caddy-robots-enforce/internal/offline"
 )
 
 // caveats counts the requests of which a log says too little.
@@ -61,7 +62,7 @@ func (a *audit) notes(r *Report) []string {
 func (a *audit) notesOnReplay(r *Report) sentences {
 	in := &a.input
 	access, records := in.admitted.accessLines() > 0, in.admitted.records() > 0
-	replayed := access && in.everySite(func(s *Site) bool { return s.Robots != nil })
+	replayed := access && in.everySite(func(s *offline.Site) bool { return s.Robots != nil })
 	var graceRefusals int64
 	for _, b := range r.Bots {
 		graceRefusals += b.GraceRefusals

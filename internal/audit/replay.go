@@ -8,6 +8,7 @@ import (
 
 	"github.com/caddyrobotsenforce/caddy-robots-enforce/internal/agent"
 	"github.com/caddyrobotsenforce/caddy-robots-enforce/internal/engine"
+	"github.com/caddyrobotsenforce/caddy-robots-enforce/internal/offline"
 	"github.com/caddyrobotsenforce/caddy-robots-enforce/internal/store"
 	"github.com/caddyrobotsenforce/caddy-robots-enforce/internal/urlpath"
 )
@@ -31,7 +32,7 @@ type replay struct {
 type simulation struct {
 	clock   time.Time
 	store   store.Store
-	engines map[*Site]*engine.Engine
+	engines map[*offline.Site]*engine.Engine
 }
 
 func newReplay() *replay {
@@ -39,7 +40,7 @@ func newReplay() *replay {
 }
 
 func newSimulation() simulation {
-	return simulation{store: compactStore{store.NewMemory(store.Config{})}, engines: map[*Site]*engine.Engine{}}
+	return simulation{store: compactStore{store.NewMemory(store.Config{})}, engines: map[*offline.Site]*engine.Engine{}}
 }
 
 // A compactStore drops the request that earned a ban, which no rule reads, so that a flood of bans fits in memory.
@@ -74,7 +75,7 @@ func (p *replay) simulationAt(t time.Time) *simulation {
 }
 
 // engineFor returns an engine that always paces, since the report counts breaches of a Crawl-delay even where nobody enforces it.
-func (p *replay) engineFor(sim *simulation, site *Site) *engine.Engine {
+func (p *replay) engineFor(sim *simulation, site *offline.Site) *engine.Engine {
 	if sim.engines[site] == nil {
 		options := site.Options
 		options.Burst = cmp.Or(options.Burst, engine.DefaultBurst)

@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"github.com/caddyrobotsenforce/caddy-robots-enforce/internal/agent"
+	"github.com/caddyrobotsenforce/caddy-robots-enforce/internal/offline"
 )
 
 // Report is the outcome of an audit. Its JSON form is a public format.
@@ -34,7 +35,7 @@ type Report struct {
 	Flags       string `json:"-"`
 	LineSummary string `json:"-"` // what became of every line
 
-	site              *Site         // nil unless one file judged every request
+	site              *offline.Site // nil unless one file judged every request
 	hits, browserHits map[int]int64 // by line of that file
 }
 

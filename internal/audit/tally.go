@@ -9,6 +9,7 @@ import (
 	"github.com/caddyrobotsenforce/caddy-robots-enforce/internal/accesslog"
 	"github.com/caddyrobotsenforce/caddy-robots-enforce/internal/agent"
 	"github.com/caddyrobotsenforce/caddy-robots-enforce/internal/engine"
+	"github.com/caddyrobotsenforce/caddy-robots-enforce/internal/offline"
 	"github.com/caddyrobotsenforce/caddy-robots-enforce/internal/policy"
 )
 
@@ -103,7 +104,7 @@ func newTally(l limits) *tally {
 }
 
 // bot finds or makes a bot's counts. Made-up names, however many, never crowd out a known client.
-func (t *tally) bot(site *Site, id botID, operator string) *bot {
+func (t *tally) bot(site *offline.Site, id botID, operator string) *bot {
 	id.name = clip(id.name, maxName)
 	if b := t.bots[id]; b != nil {
 		return b

@@ -11,9 +11,9 @@ import (
 	"github.com/caddyserver/caddy/v2"
 	"github.com/caddyserver/caddy/v2/modules/caddyhttp"
 
-	"github.com/caddyrobotsenforce/caddy-robots-enforce/internal/audit"
 	"github.com/caddyrobotsenforce/caddy-robots-enforce/internal/caddysite"
 	"github.com/caddyrobotsenforce/caddy-robots-enforce/internal/cli"
+	"github.com/caddyrobotsenforce/caddy-robots-enforce/internal/offline"
 	"github.com/caddyrobotsenforce/caddy-robots-enforce/internal/urlpath"
 )
 
@@ -24,10 +24,10 @@ type arrival struct {
 }
 
 // Place implements [cli.Config].
-func (m *model) Place(r *http.Request) (*cli.Directive, audit.Placement, error) {
+func (m *model) Place(r *http.Request) (*cli.Directive, offline.Placement, error) {
 	if r.Host == "" {
 		if err := oneSite(m.directives, "the request names no host"); err != nil {
-			return nil, audit.Placement{}, err
+			return nil, offline.Placement{}, err
 		}
 		r.Host = m.directives[0].host
 	}
@@ -44,7 +44,7 @@ func (m *model) Place(r *http.Request) (*cli.Directive, audit.Placement, error) 
 		}
 	}
 	if len(arrivals) == 0 {
-		return nil, audit.Placement{}, nil
+		return nil, offline.Placement{}, nil
 	}
 	arrivals = prefer(arrivals, func(a arrival) bool { return caddysite.ListensOn(a.server, port) })
 
@@ -53,11 +53,11 @@ func (m *model) Place(r *http.Request) (*cli.Directive, audit.Placement, error) 
 		reached = append(reached, a.directive)
 	}
 	if err := oneSite(reached, "the request for "+r.Host+" names no port"); err != nil {
-		return nil, audit.Placement{}, err
+		return nil, offline.Placement{}, err
 	}
 	d, r := reached[0], arrivals[0].request
 	site := m.sites[d.server]
-	return &d.Directive, audit.Placement{Address: site.AddressOf(r, false), Origin: site.OriginOf(r), Exempt: site.IsExempt(r, d.Exempt)}, nil
+	return &d.Directive, offline.Placement{Address: site.AddressOf(r, false), Origin: site.OriginOf(r), Exempt: site.IsExempt(r, d.Exempt)}, nil
 }
 
 // oneSite returns an error unless the directives are all of one site, or all alike.

@@ -15,9 +15,9 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/caddyrobotsenforce/caddy-robots-enforce/internal/agent"
-	"github.com/caddyrobotsenforce/caddy-robots-enforce/internal/audit"
 	"github.com/caddyrobotsenforce/caddy-robots-enforce/internal/clientip"
 	"github.com/caddyrobotsenforce/caddy-robots-enforce/internal/engine"
+	"github.com/caddyrobotsenforce/caddy-robots-enforce/internal/offline"
 	"github.com/caddyrobotsenforce/caddy-robots-enforce/internal/policy"
 	"github.com/caddyrobotsenforce/caddy-robots-enforce/internal/printable"
 	"github.com/caddyrobotsenforce/caddy-robots-enforce/internal/store"
@@ -162,9 +162,9 @@ func (c *checker) identify(p *policy.Policy, hash string) *agent.Client {
 	return client
 }
 
-func (c *checker) place(typed, target string, header http.Header) (audit.Placement, error) {
+func (c *checker) place(typed, target string, header http.Header) (offline.Placement, error) {
 	if c.sites.config == nil {
-		return audit.Placement{Site: c.sites.byFlags, Address: clientip.Of(checkAddress.Addr())}, nil
+		return offline.Placement{Site: c.sites.byFlags, Address: clientip.Of(checkAddress.Addr())}, nil
 	}
 	scheme, host := "https", ""
 	if isURL(typed) {
@@ -172,7 +172,7 @@ func (c *checker) place(typed, target string, header http.Header) (audit.Placeme
 		scheme, rest, _ = strings.Cut(strings.ToLower(typed), "://")
 		host = rest[:strings.IndexAny(rest+"/", "/?#")]
 	}
-	r := audit.NewRequest(strings.ToUpper(c.method), host, target, scheme == "https")
+	r := offline.NewRequest(strings.ToUpper(c.method), host, target, scheme == "https")
 	r.Header, r.RemoteAddr = header, checkAddress.String()
 	place, err := c.sites.route(r)
 	if errors.Is(err, ErrWhichSite) && host == "" {

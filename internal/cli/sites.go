@@ -10,8 +10,8 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/caddyrobotsenforce/caddy-robots-enforce/internal/audit"
 	"github.com/caddyrobotsenforce/caddy-robots-enforce/internal/engine"
+	"github.com/caddyrobotsenforce/caddy-robots-enforce/internal/offline"
 	"github.com/caddyrobotsenforce/caddy-robots-enforce/internal/policy"
 	"github.com/caddyrobotsenforce/caddy-robots-enforce/internal/printable"
 	"github.com/caddyrobotsenforce/caddy-robots-enforce/internal/source"
@@ -25,7 +25,7 @@ type ConfigLoader func(path string) (Config, error)
 type Config interface {
 	// Place returns the directive that a request reaches, or nil, and all of the Placement but its Site.
 	// The error is [ErrWhichSite] if the request does not say enough.
-	Place(*http.Request) (*Directive, audit.Placement, error)
+	Place(*http.Request) (*Directive, offline.Placement, error)
 }
 
 // ErrWhichSite means that a request could be for several sites of a config.
@@ -50,10 +50,10 @@ type sites struct {
 	verifyConfig func(*policy.Policy) (*verify.Config, error)
 
 	// These are set by open.
-	byFlags     *audit.Site // nil with a config
-	config      Config      // nil without
+	byFlags     *offline.Site // nil with a config
+	config      Config        // nil without
 	readRobots  func() ([]byte, error)
-	byDirective map[*Directive]*audit.Site
+	byDirective map[*Directive]*offline.Site
 	versions    map[versionKey]*policy.Version
 	verifiers   map[string]*verify.Verifier // by their config as text
 }
@@ -98,7 +98,7 @@ func (s *sites) addVerifyFlags() {
 
 // open reads what the flags name. The caller must call close, also after an error.
 func (s *sites) open() (err error) {
-	s.byDirective = map[*Directive]*audit.Site{}
+	s.byDirective = map[*Directive]*offline.Site{}
 	s.versions = map[versionKey]*policy.Version{}
 	s.verifiers = map[string]*verify.Verifier{}
 	s.readRobots = sync.OnceValues(func() ([]byte, error) { return readRobots(s.cmd, s.robots) })
@@ -138,7 +138,7 @@ func (s *sites) close() {
 }
 
 // route places a request in the config. It reads a site's files only when a request reaches it.
-func (s *sites) route(r *http.Request) (audit.Placement, error) {
+func (s *sites) route(r *http.Request) (offline.Placement, error) {
 	d, place, err := s.config.Place(r)
 	if err != nil || d == nil {
 		return place, err
@@ -153,8 +153,8 @@ func (s *sites) route(r *http.Request) (audit.Placement, error) {
 	return place, err
 }
 
-func (s *sites) newSite(d *Directive) (site *audit.Site, err error) {
-	site = &audit.Site{Options: d.Options}
+func (s *sites) newSite(d *Directive) (site *offline.Site, err error) {
+	site = &offline.Site{Options: d.Options}
 	place, text, err := s.readRobotsFor(d)
 	if err != nil {
 		return nil, err
