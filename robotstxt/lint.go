@@ -47,16 +47,16 @@ func (l Level) String() string {
 // linter collects the doubts and notes on a text.
 type linter []Finding
 
-func (found *linter) add(line int, level Level, message string) {
-	*found = append(*found, Finding{line, level, message})
+func (findings *linter) add(line int, level Level, message string) {
+	*findings = append(*findings, Finding{line, level, message})
 }
 
 func lint(data []byte) []Finding {
-	var found linter
+	var findings linter
 	text, inGroup, lastLine := string(data), false, 0
 	if strings.Contains(text, "\x00") {
-		found.add(1, Doubt, "the file holds NUL bytes: save it as UTF-8 text")
-		return found
+		findings.add(1, Doubt, "the file holds NUL bytes: save it as UTF-8 text")
+		return findings
 	}
 	for l := range lines(text) {
 		lastLine = l.number
@@ -65,34 +65,33 @@ func lint(data []byte) []Finding {
 		}
 		needsGroup := l.isRule() || l.key == keyDelay
 		if needsGroup && !inGroup {
-			found.add(l.number, Doubt, "this line comes before any User-agent line, so it applies to nobody")
+			findings.add(l.number, Doubt, "this line comes before any User-agent line, so it applies to nobody")
 			continue
 		}
-		level, message := lintLine(l)
-		if message != "" {
-			found.add(l.number, level, message)
+		if level, message := lintLine(l); message != "" {
+			findings.add(l.number, level, message)
 		}
 	}
 	if len(text) > MaxSize {
-		found.add(lastLine, Doubt, "the file is over 500 KiB: crawlers ignore everything after this line")
+		findings.add(lastLine, Doubt, "the file is over 500 KiB: crawlers ignore everything after this line")
 	}
 
 	runs := Parse(data).runs
 	for i, r := range runs {
 		if r.delay > 0 && slices.ContainsFunc(r.agents, namesGooglebot) {
-			found.add(r.delayLine, Doubt, "Googlebot does not read Crawl-delay. Where the delay is enforced, it gets status 429, "+
+			findings.add(r.delayLine, Doubt, "Googlebot does not read Crawl-delay. Where the delay is enforced, it gets status 429, "+
 				"and after some days of that Google drops pages from its index: take Googlebot out of this group, or remove the line")
 		}
 		switch {
 		case !r.ruleless:
-			found.shadowedRules(r.rules)
+			findings.shadowedRules(r.rules)
 		case len(r.rules.patterns) > 0:
-			found.add(r.agents[0].number, Doubt, fmt.Sprintf(
+			findings.add(r.agents[0].number, Doubt, fmt.Sprintf(
 				`the group for %s has no rules, so Google gives it those of %s below; end it with an empty "Disallow:"`,
 				quote(r.agents[0].value), quote(runs[i+1].agents[0].value)))
 		}
 	}
-	return found
+	return findings
 }
 
 func namesGooglebot(l agentLine) bool {
@@ -126,7 +125,7 @@ func lintLine(l line) (Level, string) {
 		return Doubt, licenseDoubt(l.value)
 	case unsupported.MatchString(l.name):
 		return Note, fmt.Sprintf("the directive %s is not part of RFC 9309, and is not enforced", quote(l.name))
-	case l.key == keyOther:
+	case l.key == keyUnknown:
 		return Doubt, fmt.Sprintf("unknown directive %s", quote(l.name))
 	default:
 		return Doubt, fmt.Sprintf(`%s is not a directive: write "Key: value", or start a comment with "#"`, quote(code))
@@ -139,11 +138,11 @@ var agentList = regexp.MustCompile(`(?i)[,;|]|^\*\s|\s\*$|\S(bot|spider)\s+\S+(b
 func agentDoubt(value string) string {
 	name, _, _ := strings.Cut(value, "(")
 	whole, token := agentNames(value)
-	isDecorated := token == "" && strings.ContainsAny(whole, `*"'“‘`)
+	hasQuotesOrStars := token == "" && strings.ContainsAny(whole, `*"'“‘`)
 	switch {
 	case agentList.MatchString(name):
 		return fmt.Sprintf("%s looks like several agents: give each its own User-agent line", quote(value))
-	case whole == "" || isDecorated:
+	case whole == "" || hasQuotesOrStars:
 		return fmt.Sprintf("%s names no crawler: write a bare name, or *", quote(value))
 	}
 	return ""
@@ -194,25 +193,25 @@ func pathDoubt(value string) string {
 }
 
 // shadowedRules reports the rules that lose to another one on every path that they match.
-func (found *linter) shadowedRules(set *ruleSet) {
-	type reach struct {
-		prefix, pieces string
-		anchored       bool
+func (findings *linter) shadowedRules(set *ruleSet) {
+	type matchKey struct {
+		prefix, literals string
+		anchored         bool
 	}
-	winners := map[reach]Rule{}
-	for _, p := range set.patterns { // highest rank first
-		if p.origin != written {
+	winners := map[matchKey]Rule{}
+	for _, p := range set.patterns { // highest priority first
+		if p.kind != asWritten {
 			continue
 		}
-		r := reach{p.prefix, strings.Join(p.pieces, "*"), p.anchored}
-		winner, isShadowed := winners[r]
+		key := matchKey{p.prefix, strings.Join(p.literals, "*"), p.anchored}
+		winner, isShadowed := winners[key]
 		if isShadowed {
-			found.add(p.rule.Line, Note, fmt.Sprintf("this rule never decides, because %s takes precedence", quote(winner.String())))
+			findings.add(p.rule.Line, Note, fmt.Sprintf("this rule never decides, because %s takes precedence", quote(winner.String())))
 			continue
 		}
-		winners[r] = p.rule
+		winners[key] = p.rule
 		if p.rule.Disallow && strings.TrimSuffix(p.rule.Pattern, "$") == "/robots.txt" {
-			found.add(p.rule.Line, Note, "this rule never decides, because /robots.txt is always allowed")
+			findings.add(p.rule.Line, Note, "this rule never decides, because /robots.txt is always allowed")
 		}
 	}
 }

@@ -59,42 +59,42 @@ func (f *File) groupFor(agent string) *Group {
 // Match returns the rule that decides path: the longest that matches, and Allow on a tie.
 //
 // Its time is bounded. After wildcard rules have searched 10 MiB of text for
-// one path, the remaining ones count in the crawler's favour.
+// one path, the remaining Allow rules match and the Disallow rules do not.
 func (g *Group) Match(path string) Rule {
-	q := query{budget: searchBudget}
-	return q.decide(g, path)
+	m := matcher{budget: searchBudget}
+	return m.decide(g, path)
 }
 
 // MatchServed is Match for a server, to which "//a", "/b/../a" and "/b%2F..%2Fa"
 // are all "/a". A Disallow rule decides if it does so for any such reading of path.
 func (g *Group) MatchServed(path string) Rule {
-	q := query{budget: searchBudget}
-	literal := q.decide(g, path)
-	if literal.Disallow {
-		return literal
+	m := matcher{budget: searchBudget}
+	asSent := m.decide(g, path)
+	if asSent.Disallow {
+		return asSent
 	}
-	q.sent = path
+	m.rawPath = path
 	for _, alias := range urlpath.Aliases(path) {
-		if rule := q.decide(g, alias); rule.Disallow {
+		if rule := m.decide(g, alias); rule.Disallow {
 			return rule
 		}
 	}
-	return literal
+	return asSent
 }
 
 const searchBudget = 10 << 20
 
-// query is the state of one question to a group.
-type query struct {
-	path   string  // normalised
-	pairs  pairSet // of path; 0 until it is needed
-	sent   string  // what the client sent, if path is a server's reading of that
-	budget int
+// matcher is the state of one call of Match or MatchServed.
+type matcher struct {
+	path    string    // normalised
+	bigrams bigramSet // of path; 0 until it is needed
+	rawPath string    // what the client sent, if path is an alias of that; else empty
+	budget  int       // how many more bytes wildcard rules may search
 }
 
 var buffers = sync.Pool{New: func() any { return new([]byte) }}
 
-func (q *query) decide(g *Group, path string) Rule {
+func (m *matcher) decide(g *Group, path string) Rule {
 	switch path {
 	case "/robots.txt":
 		return Rule{}
@@ -107,24 +107,24 @@ func (q *query) decide(g *Group, path string) Rule {
 		*buf = urlpath.AppendNormal((*buf)[:0], path)
 		path = unsafe.String(unsafe.SliceData(*buf), len(*buf)) // not used past this call
 	}
-	q.path, q.pairs = path, 0
+	m.path, m.bigrams = path, 0
 
 	best := &noPattern
 	for _, r := range g.runs {
 		if !r.ruleless {
-			best = q.best(r.rules, best)
+			best = m.best(r.rules, best)
 		}
 	}
 	if !best.rule.Disallow {
 		return best.rule
 	}
-	// Crawlers differ on whether borrowed rules apply, so they may only allow.
+	// Crawlers differ on whether a group without rules inherits the next one's, so inherited rules may only allow.
 	joined := best
-	var borrowed *ruleSet // several runs in a row may borrow the same
+	var inherited *ruleSet // several runs in a row may inherit the same
 	for _, r := range g.runs {
-		if r.ruleless && r.rules != borrowed {
-			borrowed = r.rules
-			joined = q.best(borrowed, joined)
+		if r.ruleless && r.rules != inherited {
+			inherited = r.rules
+			joined = m.best(inherited, joined)
 		}
 	}
 	if !joined.rule.Disallow {
@@ -134,14 +134,14 @@ func (q *query) decide(g *Group, path string) Rule {
 }
 
 // best returns the pattern of the set that matches and outranks the best so far, or else that one.
-func (q *query) best(set *ruleSet, best *pattern) *pattern {
-	for b := set.longestPrefix(q.path); b != nil; b = b.parent {
+func (m *matcher) best(set *ruleSet, best *pattern) *pattern {
+	for b := set.longestPrefix(m.path); b != nil; b = b.parent {
 		for i := range b.patterns {
 			p := &b.patterns[i]
-			if p.rank <= best.rank {
+			if p.priority <= best.priority {
 				break
 			}
-			if q.matches(p) {
+			if m.matches(p) {
 				best = p
 			}
 		}
@@ -150,49 +150,49 @@ func (q *query) best(set *ruleSet, best *pattern) *pattern {
 }
 
 // matches reports whether the path, which starts with the pattern's prefix, matches the rest of it.
-func (q *query) matches(p *pattern) bool {
-	rest := q.path[len(p.prefix):]
+func (m *matcher) matches(p *pattern) bool {
+	rest := m.path[len(p.prefix):]
 	switch {
-	case p.origin == cleaned && q.sent == "":
+	case p.kind == ruleAlias && m.rawPath == "":
 		return false
-	case len(p.pieces) == 0:
+	case len(p.literals) == 0:
 		return !p.anchored || rest == ""
 	}
-	if q.pairs == 0 {
-		q.pairs = pairsOf(q.path)
+	if m.bigrams == 0 {
+		m.bigrams = bigramsOf(m.path)
 	}
-	if p.pairs&^q.pairs != 0 {
+	if p.bigrams&^m.bigrams != 0 {
 		return false
 	}
 
-	// "Disallow: /*+" is about a URL's form, and "/tags/c%2B%2B" is escaped so as not to have that form.
-	if p.marks && p.rule.Disallow && q.sent != "" {
-		q.budget -= len(q.sent)
-		if q.budget < 0 || !strings.Contains(q.sent, p.pieces[0]) {
+	// "Disallow: /*+" means a "+" in the URL as it was sent. It must not match "/tags/c%2B%2B" once that is decoded.
+	if p.onlyPunctuation && p.rule.Disallow && m.rawPath != "" {
+		m.budget -= len(m.rawPath)
+		if m.budget < 0 || !strings.Contains(m.rawPath, p.literals[0]) {
 			return false
 		}
 	}
 
-	pieces := p.pieces
+	literals := p.literals
 	if p.anchored {
 		var ok bool
-		rest, ok = strings.CutSuffix(rest, pieces[len(pieces)-1])
+		rest, ok = strings.CutSuffix(rest, literals[len(literals)-1])
 		if !ok {
 			return false
 		}
-		pieces = pieces[:len(pieces)-1]
+		literals = literals[:len(literals)-1]
 	}
-	q.budget -= len(rest)
-	if q.budget < 0 {
+	m.budget -= len(rest)
+	if m.budget < 0 {
 		return !p.rule.Disallow
 	}
-	// Taking each piece at its first place leaves the most room for the next, so nothing is tried twice.
-	for _, piece := range pieces {
-		i := strings.Index(rest, piece)
+	// Taking each literal at its first place leaves the most room for the next, so nothing is tried twice.
+	for _, literal := range literals {
+		i := strings.Index(rest, literal)
 		if i < 0 {
 			return false
 		}
-		rest = rest[i+len(piece):]
+		rest = rest[i+len(literal):]
 	}
 	return true
 }

@@ -25,17 +25,17 @@ type File struct {
 // Group is everything that a file says to one name, wherever in the file it says it.
 type Group struct {
 	name  string
-	whole bool
+	whole bool // see Whole
 	runs  []*run
 }
 
-// run is a series of User-agent lines with no other directive between them.
+// run is a series of consecutive User-agent lines, and the directives under them.
 type run struct {
 	agents    []agentLine
 	delay     time.Duration
 	delayLine int
 	rules     *ruleSet
-	// ruleless is set where the rules stand under a later run. Google lets this run borrow them.
+	// ruleless is set if the run has no rule of its own. Then rules points to those of a later run, which Google applies to it.
 	ruleless bool
 }
 
@@ -52,7 +52,7 @@ func Parse(data []byte) *File {
 	previous := keyNone
 	for l := range lines(string(data)) {
 		switch {
-		case l.key == keyNone || l.key == keyJunk:
+		case l.key == keyNone || l.key == keyInvalid:
 			continue
 		case l.key == keyAgent:
 			if previous != keyAgent {
@@ -67,7 +67,11 @@ func Parse(data []byte) *File {
 		}
 		previous = l.key
 	}
-	f.index()
+	for _, r := range f.runs {
+		if !r.ruleless {
+			r.rules.index()
+		}
+	}
 	return f
 }
 
@@ -105,7 +109,9 @@ func (f *File) addAgent(r *run, l line) {
 			f.groups[folded] = g
 		}
 		g.whole = g.whole || name == whole
-		g.runs = appendOnce(g.runs, r)
+		if len(g.runs) == 0 || g.runs[len(g.runs)-1] != r {
+			g.runs = append(g.runs, r)
+		}
 	}
 }
 
@@ -130,22 +136,6 @@ func agentNames(value string) (whole, token string) {
 func endsToken(r rune) bool {
 	isLetter := 'a' <= r|0x20 && r|0x20 <= 'z'
 	return !isLetter && r != '-' && r != '_'
-}
-
-func (f *File) index() {
-	for _, r := range f.runs {
-		if !r.ruleless {
-			r.rules.index()
-		}
-	}
-}
-
-// appendOnce appends item unless it is already the last.
-func appendOnce[T comparable](list []T, item T) []T {
-	if len(list) > 0 && list[len(list)-1] == item {
-		return list
-	}
-	return append(list, item)
 }
 
 func appendLower(dst []byte, s string) []byte {

@@ -52,12 +52,12 @@ func Repair(data []byte, protected ...string) *Repaired {
 	}
 
 	r := full
-	obstacle := obstacleTo(full, data, protected)
-	if obstacle != "" {
-		// A leading slash can neither move a rule to another group nor close "/".
+	unsafeBecause := whyUnsafe(full, data, protected)
+	if unsafeBecause != "" {
+		// Add only the missing slashes: that can neither move a rule to another group nor disallow "/".
 		r = &Repaired{Text: data}
 		if !isUTF16 && len(data) <= MaxSize/2 {
-			r = rewrite(text, keepWhole)
+			r = rewrite(text, noSplit)
 		}
 		repaired := map[Finding]bool{}
 		for _, f := range r.Findings {
@@ -65,7 +65,7 @@ func Repair(data []byte, protected ...string) *Repaired {
 		}
 		for _, f := range full.Findings {
 			if !repaired[f] {
-				r.Findings = append(r.Findings, Finding{f.Line, Unmended, f.Message + "; left as it is, " + obstacle})
+				r.Findings = append(r.Findings, Finding{f.Line, Unmended, f.Message + "; left as it is, " + unsafeBecause})
 			}
 		}
 	}
@@ -77,8 +77,8 @@ func Repair(data []byte, protected ...string) *Repaired {
 	return r
 }
 
-// obstacleTo says why the repaired text must not replace the original, or returns "".
-func obstacleTo(repaired *Repaired, original []byte, protected []string) string {
+// whyUnsafe says why the repaired text must not replace the original, or returns "".
+func whyUnsafe(repaired *Repaired, original []byte, protected []string) string {
 	if len(repaired.Findings) == 0 {
 		return ""
 	}
@@ -87,18 +87,18 @@ func obstacleTo(repaired *Repaired, original []byte, protected []string) string 
 	}
 	before, after := Parse(original), Parse(repaired.Text)
 	for _, agent := range protected {
-		if shutsOut(before, after, agent) {
+		if newlyDisallowsRoot(before, after, agent) {
 			return fmt.Sprintf("because repairing the file would shut %s out of the whole site", agent)
 		}
 	}
 	return ""
 }
 
-// shutsOut reports whether a change closes "/" to agent, as we read a file or as Google does.
-func shutsOut(before, after *File, agent string) bool {
-	byOurReading := before.Allowed(agent, "/") && !after.Allowed(agent, "/")
-	byGoogles := !before.MatchLikeGoogle(agent, "/").Disallow && after.MatchLikeGoogle(agent, "/").Disallow
-	return byOurReading || byGoogles
+// newlyDisallowsRoot reports whether a change disallows "/" to agent, by this package's matching or by Google's.
+func newlyDisallowsRoot(before, after *File, agent string) bool {
+	byMatch := before.Allowed(agent, "/") && !after.Allowed(agent, "/")
+	byGoogle := !before.MatchLikeGoogle(agent, "/").Disallow && after.MatchLikeGoogle(agent, "/").Disallow
+	return byMatch || byGoogle
 }
 
 func decode(data []byte) (text string, isUTF16 bool) {
@@ -170,21 +170,21 @@ func describeResult(directives []string) string {
 	return "the correct lines are " + strings.Join(shown, ", ")
 }
 
-// keepWhole is the split function that changes nothing.
-func keepWhole(code string) (directives, mistakes []string) { return []string{code}, nil }
+// noSplit is the split function that changes nothing.
+func noSplit(code string) (directives, mistakes []string) { return []string{code}, nil }
 
-// splitAndTrim undoes several directives on one line, and odd spaces.
+// splitAndTrim gives each directive its own line, and removes Unicode spaces.
 func splitAndTrim(code string) (directives, mistakes []string) {
-	odd := false
+	trimmed := false
 	for _, directive := range splitDirectives(code) {
-		plain := trimOddSpaces(directive)
-		odd = odd || plain != directive
+		plain := trimUnicodeSpaces(directive)
+		trimmed = trimmed || plain != directive
 		directives = append(directives, plain)
 	}
 	if len(directives) > 1 {
 		mistakes = append(mistakes, fmt.Sprintf("%d directives stand on one line, and crawlers read only the first", len(directives)))
 	}
-	if odd {
+	if trimmed {
 		mistakes = append(mistakes, "a no-break or zero-width space hides the directive from crawlers")
 	}
 	return directives, mistakes
@@ -196,12 +196,12 @@ func isBlank(r rune) bool {
 	return unicode.IsSpace(r) || strings.ContainsRune("\u200B\u200E\u200F\u2060\uFEFF", r)
 }
 
-// trimOddSpaces removes from around a directive's key and value the spaces that crawlers take for text.
-func trimOddSpaces(directive string) string {
+// trimUnicodeSpaces removes from around a directive's key and value the spaces that crawlers take for text.
+func trimUnicodeSpaces(directive string) string {
 	name, value, hasColon := strings.Cut(directive, ":")
 	plainName, plainValue := strings.TrimFunc(name, isBlank), strings.TrimFunc(value, isBlank)
 	isPlain := plainName == strings.Trim(name, spaces) && plainValue == strings.Trim(value, spaces)
-	if isPlain || !hasColon || keyOf(plainName) == keyOther {
+	if isPlain || !hasColon || keyOf(plainName) == keyUnknown {
 		return directive
 	}
 	if plainValue != "" && !strings.HasPrefix(value, plainValue) {
@@ -212,10 +212,10 @@ func trimOddSpaces(directive string) string {
 
 var (
 	directiveKey = regexp.MustCompile(`(?i)(user-agent|disallow|allow|sitemap|crawl-delay)` + blanks + `*:`)
-	// spacedValue follows a key that cannot be part of a path, since no URL holds a space.
-	spacedValue = regexp.MustCompile(`^` + blanks + `+[^\s]`)
-	// tightDirective is a key in its usual spelling, with a value that fits it.
-	tightDirective = regexp.MustCompile(`^((Allow|[Dd]isallow):/|User-[Aa]gent:\*|Sitemap:https?://|Crawl-[Dd]elay:\d)`)
+	// spaceThenValue follows a key that cannot be part of a path, since no URL holds a space.
+	spaceThenValue = regexp.MustCompile(`^` + blanks + `+[^\s]`)
+	// unspacedDirective is a key in its usual spelling, with a value that fits it.
+	unspacedDirective = regexp.MustCompile(`^((Allow|[Dd]isallow):/|User-[Aa]gent:\*|Sitemap:https?://|Crawl-[Dd]elay:\d)`)
 )
 
 // splitDirectives cuts a line before each further directive.
@@ -223,7 +223,7 @@ var (
 func splitDirectives(code string) []string {
 	name, _, _ := strings.Cut(code, ":")
 	current := keyOf(strings.TrimFunc(name, isBlank))
-	if current == keyOther || strings.Count(code, ":") < 2 {
+	if current == keyUnknown || strings.Count(code, ":") < 2 {
 		return []string{code}
 	}
 	var directives []string
@@ -233,10 +233,10 @@ func splitDirectives(code string) []string {
 			continue
 		}
 		before := strings.TrimRightFunc(code[start:m[0]], isBlank)
-		apart := start+len(before) < m[0]
+		followsSpace := start+len(before) < m[0]
 		followsNoPath := current == keyAgent || current == keyDelay
-		looksLikeDirective := spacedValue.MatchString(code[m[1]:]) || tightDirective.MatchString(code[m[0]:])
-		if apart || followsNoPath || looksLikeDirective {
+		looksLikeDirective := spaceThenValue.MatchString(code[m[1]:]) || unspacedDirective.MatchString(code[m[0]:])
+		if followsSpace || followsNoPath || looksLikeDirective {
 			directives = append(directives, before)
 			start, current = m[0], keyOf(code[m[2]:m[3]])
 		}

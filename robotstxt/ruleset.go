@@ -9,34 +9,34 @@ import (
 	"github.com/caddyrobotsenforce/caddy-robots-enforce/internal/urlpath"
 )
 
-// pattern is a rule made ready for matching.
+// pattern is a compiled rule.
 type pattern struct {
-	prefix   string   // the text before the first wildcard
-	pieces   []string // the text after each wildcard
-	pairs    pairSet  // of the pieces
-	marks    bool     // the pieces are mere punctuation
-	anchored bool
-	origin   origin
-	rank     int // the higher rank decides
-	rule     Rule
+	prefix          string    // the text before the first wildcard
+	literals        []string  // the text after each wildcard
+	bigrams         bigramSet // of the literals
+	onlyPunctuation bool      // the literals hold no letter or digit
+	anchored        bool      // the rule ends in "$"
+	kind            patternKind
+	priority        int // of two patterns that match, the higher decides
+	rule            Rule
 }
 
-// origin says how a pattern came from its rule.
-type origin uint8
+// patternKind says how a pattern was derived from its rule.
+type patternKind uint8
 
 const (
-	written   origin = iota
-	indexPage        // the folder of an allowed index page
-	cleaned          // a server's reading of an Allow rule, which only its readings of a path can match
+	asWritten   patternKind = iota
+	indexFolder             // the folder of an allowed index page
+	ruleAlias               // an Allow rule as a server would clean it; it matches only paths that were cleaned too
 )
 
 var noPattern pattern
 
-// pairSet is a Bloom filter of the pairs of neighbouring bytes in a text.
+// bigramSet is a Bloom filter of the pairs of neighbouring bytes in a text.
 // It rules out most wildcard patterns without a search.
-type pairSet uint64
+type bigramSet uint64
 
-func pairsOf(s string) (set pairSet) {
+func bigramsOf(s string) (set bigramSet) {
 	for i := 1; i < len(s); i++ {
 		set |= 1 << ((s[i-1]*7 + s[i]) % 64)
 	}
@@ -56,14 +56,14 @@ func compile(rule Rule, text string) pattern {
 
 	p.prefix = parts[0]
 	p.anchored = anchored && !strings.HasSuffix(body, "*")
-	p.pieces = slices.DeleteFunc(parts[1:], func(piece string) bool { return piece == "" })
-	for _, piece := range p.pieces {
-		p.pairs |= pairsOf(piece)
+	p.literals = slices.DeleteFunc(parts[1:], func(literal string) bool { return literal == "" })
+	for _, literal := range p.literals {
+		p.bigrams |= bigramsOf(literal)
 	}
-	p.marks = !strings.ContainsFunc(strings.Join(p.pieces, ""), func(r rune) bool { return unicode.IsLetter(r) || unicode.IsDigit(r) })
-	p.rank = 2 * length
+	p.onlyPunctuation = !strings.ContainsFunc(strings.Join(p.literals, ""), func(r rune) bool { return unicode.IsLetter(r) || unicode.IsDigit(r) })
+	p.priority = 2 * length
 	if !rule.Disallow {
-		p.rank++
+		p.priority++
 	}
 	return p
 }
@@ -77,13 +77,11 @@ type ruleSet struct {
 	buckets     []bucket // one for each prefix
 }
 
-// bucket is the patterns that share a prefix, highest rank first.
+// bucket is the patterns that share a prefix, highest priority first.
 type bucket struct {
 	patterns []pattern
-	parent   *bucket // that of the longest prefix of this one
+	parent   *bucket // the bucket with the longest prefix of this one's prefix
 }
-
-func (b *bucket) prefix() string { return b.patterns[0].prefix }
 
 func (s *ruleSet) add(l line) {
 	if s.firstOffset == 0 {
@@ -93,8 +91,8 @@ func (s *ruleSet) add(l line) {
 		return
 	}
 	rule := Rule{Disallow: l.key == keyDisallow, Pattern: l.value, Line: l.number}
-	literal := compile(rule, l.value)
-	s.patterns = append(s.patterns, literal)
+	written := compile(rule, l.value)
+	s.patterns = append(s.patterns, written)
 	if rule.Disallow {
 		return
 	}
@@ -103,20 +101,20 @@ func (s *ruleSet) add(l line) {
 	i := strings.LastIndexByte(l.value, '/')
 	if i >= 0 && strings.HasPrefix(l.value[i:], "/index.htm") {
 		p := compile(rule, l.value[:i+1]+"$")
-		p.origin = indexPage
+		p.kind = indexFolder
 		s.patterns = append(s.patterns, p)
 	}
-	// The last letter stands for whatever follows, so that "/a/." is not resolved to "/a/".
+	// The "x" stands for the rest of the path, so that "/a/." is not resolved to "/a/".
 	for _, alias := range urlpath.Aliases(l.value + "x") {
 		p := compile(rule, strings.TrimSuffix(alias, "x"))
-		p.rank, p.origin = literal.rank, cleaned
+		p.priority, p.kind = written.priority, ruleAlias
 		s.patterns = append(s.patterns, p)
 	}
 }
 
 func (s *ruleSet) index() {
 	slices.SortFunc(s.patterns, func(a, b pattern) int {
-		return cmp.Or(strings.Compare(a.prefix, b.prefix), b.rank-a.rank, a.rule.Line-b.rule.Line)
+		return cmp.Or(strings.Compare(a.prefix, b.prefix), b.priority-a.priority, a.rule.Line-b.rule.Line)
 	})
 	for rest := s.patterns; len(rest) > 0; {
 		n := 1
@@ -152,7 +150,7 @@ func (s *ruleSet) longestPrefix(path string) *bucket {
 
 // ancestorOf returns the first of b and its ancestors whose prefix starts s, or nil.
 func (b *bucket) ancestorOf(s string) *bucket {
-	for b != nil && !strings.HasPrefix(s, b.prefix()) {
+	for b != nil && !strings.HasPrefix(s, b.patterns[0].prefix) {
 		b = b.parent
 	}
 	return b

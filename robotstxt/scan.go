@@ -15,13 +15,13 @@ const (
 	spaces = " \t\v\f"
 )
 
-// key is the sort of directive that a line holds.
+// key is the type of a line's directive.
 type key uint8
 
 const (
-	keyNone  key = iota // a blank line or a comment
-	keyJunk             // text that is no directive
-	keyOther            // a directive that we do not know
+	keyNone    key = iota // a blank line or a comment
+	keyInvalid            // text that is no directive
+	keyUnknown            // a directive that this package does not read
 	keyAgent
 	keyAllow
 	keyDisallow
@@ -61,7 +61,7 @@ type line struct {
 
 func (l line) isRule() bool { return l.key == keyAllow || l.key == keyDisallow }
 
-// lines yields the lines that count. They may end in LF, CR or both.
+// lines yields the lines that start within MaxSize. They may end in LF, CR or both.
 func lines(text string) iter.Seq[line] {
 	return func(yield func(line) bool) {
 		offset := bomLength(text)
@@ -84,7 +84,7 @@ func lines(text string) iter.Seq[line] {
 	}
 }
 
-// bomLength counts a byte order mark, or as much of one as a careless tool has left.
+// bomLength returns the length of a leading byte order mark, which may be truncated.
 func bomLength(text string) int {
 	const bom = "\uFEFF"
 	n := 0
@@ -110,7 +110,7 @@ func readLine(text string) line {
 		}
 	}
 	if !ok || name == "" {
-		l.key = keyJunk
+		l.key = keyInvalid
 		return l
 	}
 	l.name, l.value = strings.TrimRight(name, spaces), strings.TrimLeft(value, spaces)
@@ -132,7 +132,7 @@ func keyOf(name string) key {
 			return s.key
 		}
 	}
-	return keyOther
+	return keyUnknown
 }
 
 // lineEnd returns the line end that the file uses.

@@ -20,16 +20,16 @@ func (f *File) Digest() uint64 {
 	}
 	var sum uint64
 	for name, g := range f.groups {
-		var own, borrowed uint64
+		var own, inherited uint64
 		for _, r := range g.runs {
 			if r.ruleless {
-				borrowed += rules[r.rules]
+				inherited += rules[r.rules]
 			} else {
 				own += rules[r.rules]
 			}
 		}
 		delay, _ := g.CrawlDelay()
-		sum += hashOf("%q %t %d %d %d", name, g.whole, delay, own, borrowed)
+		sum += hashOf("%q %t %d %d %d", name, g.whole, delay, own, inherited)
 	}
 	return sum
 }
@@ -73,9 +73,9 @@ func (f *File) Size() int {
 func (s *ruleSet) size() int {
 	size := bytesOf(s.patterns) + bytesOf(s.prefixes) + bytesOf(s.buckets)
 	for _, p := range s.patterns {
-		size += int(unsafe.Sizeof(p.prefix)) + len(p.prefix) + bytesOf(p.pieces)
-		for _, piece := range p.pieces {
-			size += len(piece)
+		size += int(unsafe.Sizeof(p.prefix)) + len(p.prefix) + bytesOf(p.literals)
+		for _, literal := range p.literals {
+			size += len(literal)
 		}
 	}
 	return size

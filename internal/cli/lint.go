@@ -71,7 +71,7 @@ func lintCommand() *cobra.Command {
 		}
 
 		full := robotstxt.Repair(text)
-		report := lintReport{shown(place), append(dangers(p, text, full), runOnDangers(text, full)...)}
+		report := lintReport{shown(place), append(dangers(p, text, full), joinedGroupDangers(text, full)...)}
 		findings := p.Version(text).Findings
 		if *fix {
 			findings = full.Findings
@@ -141,9 +141,9 @@ func dangers(p *policy.Policy, text []byte, repaired *robotstxt.Repaired) []lint
 	return found
 }
 
-// runOnDangers reports a group without rules that Google joins to a later one which closes
+// joinedGroupDangers reports a group without rules that Google joins to a later one which disallows
 // the home page. The handler does not read the file so, but Google stays away by itself.
-func runOnDangers(text []byte, repaired *robotstxt.Repaired) []lintFinding {
+func joinedGroupDangers(text []byte, repaired *robotstxt.Repaired) []lintFinding {
 	const google = "Googlebot"
 	file := robotstxt.Parse(repaired.Text)
 	rule := file.MatchLikeGoogle(google, "/")
