@@ -1,7 +1,9 @@
+// These tests check the files in examples/ that need no running Caddy.
 package examples_test
 
 import (
 	"os"
+	"path/filepath"
 	"strings"
 	"testing"
 
@@ -9,6 +11,9 @@ import (
 	"github.com/caddyrobotsenforce/caddy-robots-enforce/internal/testkit"
 	"github.com/caddyrobotsenforce/caddy-robots-enforce/robotstxt"
 )
+
+// example returns the path of a file under examples/.
+func example(name string) string { return filepath.Join(testkit.Root(), "examples", name) }
 
 // The paths have the forms that the applications link to.
 var recipes = map[string]struct{ allowed, disallowed string }{
@@ -49,7 +54,7 @@ var recipes = map[string]struct{ allowed, disallowed string }{
 
 func TestEachRecipeDisallowsTheCostlyPathsOnly(t *testing.T) {
 	for name, paths := range recipes {
-		text, err := os.ReadFile(name + "/robots.txt")
+		text, err := os.ReadFile(example(name + "/robots.txt"))
 		testkit.Must(t, err)
 		file := robotstxt.Parse(text)
 		for path := range strings.FieldsSeq(paths.allowed) {
@@ -68,7 +73,7 @@ func TestEachRecipeDisallowsTheCostlyPathsOnly(t *testing.T) {
 func TestEachRecipePassesLint(t *testing.T) {
 	for name := range recipes {
 		var out strings.Builder
-		if status := cli.Run([]string{"lint", name + "/robots.txt"}, nil, &out, &out, nil); status != 0 {
+		if status := cli.Run([]string{"lint", example(name + "/robots.txt")}, nil, &out, &out, nil); status != 0 {
 			t.Errorf("%s: status %d\n%s", name, status, &out)
 		}
 	}

@@ -1,4 +1,4 @@
-package fail2ban_test
+package examples_test
 
 import (
 	"fmt"
@@ -59,11 +59,10 @@ func (enc encoder) access(addr, text string) string {
 "robots_violation": "disallowed"`, addr, text))
 }
 
-func TestFilter(t *testing.T) {
+func TestTheFail2banFilter(t *testing.T) {
 	testkit.Slow(t)
 	program := testkit.Program(t, "fail2ban-regex")
-	filter, err := filepath.Abs("robots-enforce.conf")
-	testkit.Must(t, err)
+	filter := example("fail2ban/robots-enforce.conf")
 
 	const victim, spared = "203.0.113.66", "203.0.113.1"
 	encoders := []encoder{jsonLine, consoleLine("WARN"), consoleLine("\x1b[33mWARN\x1b[0m")}
