@@ -1,6 +1,7 @@
 package robotstxt
 
 import (
+	"cmp"
 	"fmt"
 	"regexp"
 	"slices"
@@ -24,7 +25,7 @@ type Level uint8
 
 // The levels of a finding.
 const (
-	Note     Level = iota // harmless: the line has no effect
+	Note     Level = iota // the line has no effect, or repeats a doubt that another line has
 	Doubt                 // the line probably does not do what its writer meant
 	Mended                // a mistake that is repaired
 	Unmended              // a mistake that could be repaired, but is not
@@ -77,6 +78,7 @@ func lint(data []byte) []Finding {
 	}
 
 	runs := Parse(data).runs
+	probe := matcher{budget: searchBudget} // one budget for the whole file
 	for i, r := range runs {
 		if r.delay > 0 && slices.ContainsFunc(r.agents, namesGooglebot) {
 			findings.add(r.delayLine, Doubt, "Googlebot does not read Crawl-delay. Where the delay is enforced, it gets status 429, "+
@@ -85,6 +87,7 @@ func lint(data []byte) []Finding {
 		switch {
 		case !r.ruleless:
 			findings.shadowedRules(r.rules)
+			findings.leakyAllows(r, &probe)
 		case len(r.rules.patterns) > 0:
 			findings.add(r.agents[0].number, Doubt, fmt.Sprintf(
 				`the group for %s has no rules, so Google gives it those of %s below; end it with an empty "Disallow:"`,
@@ -214,6 +217,52 @@ func (findings *linter) shadowedRules(set *ruleSet) {
 			findings.add(p.rule.Line, Note, "this rule never decides, because /robots.txt is always allowed")
 		}
 	}
+}
+
+// leakyAllows reports each Allow whose "*" can match past the "?", so that a made-up query opens a disallowed URL.
+// Only a group's first is a doubt: Drupal's stock file has many, and servers log every doubt.
+func (findings *linter) leakyAllows(r *run, probe *matcher) {
+	level := Doubt
+	for _, p := range r.rules.patterns {
+		hasStarInPath := len(p.literals) > 0 && !strings.Contains(p.prefix, "?")
+		if p.rule.Disallow || p.kind != asWritten || !hasStarInPath {
+			continue
+		}
+		if url, overruled := findLeak(r, p, probe); url != "" {
+			findings.add(p.rule.Line, level, fmt.Sprintf(
+				`"*" also matches the query, so this rule lets anyone past %s with a URL such as %s: if that matters, list the paths without "*", or narrow the Disallow`,
+				quote(overruled.String()), quote(url)))
+			level = Note
+		}
+	}
+}
+
+// findLeak returns a URL that allow opens only by its last parameter, and the rule that
+// would decide without it. It returns "" if there is none, or once the probe's budget is spent.
+func findLeak(r *run, allow pattern, probe *matcher) (url string, overruled Rule) {
+	group := &Group{runs: []*run{r}}
+	for _, p := range r.rules.patterns {
+		if probe.budget--; probe.budget < 0 {
+			break
+		}
+		short, long := min(p.prefix, allow.prefix), max(p.prefix, allow.prefix)
+		if !p.rule.Disallow || p.priority > allow.priority || !strings.HasPrefix(long, short) {
+			continue
+		}
+		disallowed := cmp.Or(long, "/") + "x" + strings.Join(p.literals, "x")
+		if strings.Contains(disallowed, "?") {
+			disallowed += "&x="
+		} else {
+			disallowed += "?x="
+		}
+		url = disallowed + strings.Join(allow.literals, "x")
+		probe.budget -= len(url) + len(r.rules.patterns)
+		overruled = probe.decide(group, disallowed)
+		if overruled.Disallow && probe.decide(group, url) == allow.rule && probe.budget >= 0 {
+			return url, overruled
+		}
+	}
+	return "", Rule{}
 }
 
 func quote(s string) string {

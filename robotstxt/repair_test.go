@@ -2,6 +2,7 @@ package robotstxt_test
 
 import (
 	"bytes"
+	"fmt"
 	"slices"
 	"strings"
 	"testing"
@@ -64,6 +65,10 @@ func TestRepairLeavesCleanFilesAlone(t *testing.T) {
 		all + "Content-Signal: search=yes,ai-train=no,use=reference\ncontent-signal: /blog/ ai-input=yes, new-use=no # why",
 		all + "Content-Usage: train-ai=n\nContent-Usage: /open/\ttrain-ai=y, search=y\nContent-Usage: /undecided/",
 		"License: https://example.com/license.xml",
+		// No query can make any of these Allow rules open a disallowed URL.
+		all + "Disallow: /a/\nAllow: /a/b/*\nAllow: /b/*.css\nAllow: /a/c?*page=",
+		all + "Disallow: /a/longer/rule/\nDisallow: /b$\nAllow: /*.css",
+		all + "Disallow: /a/\nUser-agent: b\nAllow: /*.css",
 	} {
 		if r := robotstxt.Repair([]byte(text)); string(r.Text) != text || len(r.Findings) > 0 {
 			t.Errorf("%q became %q, with findings %v", text, r.Text, r.Findings)
@@ -117,6 +122,10 @@ func TestRepairOnlyReports(t *testing.T) {
 		{"\n<!DOCTYPE html>\n" + all + "Disallow: a", 1, doubt, "HTML"},
 		{"<h1>Not found</h1>", 1, doubt, "HTML"},
 		{"<!-- built today -->\n" + all, 1, doubt, "not a directive"},
+		{all + "Disallow: /*/*/blame/\nAllow: /*/*/issues?page=", 3, doubt, `"/x/x/blame/?x=/x/issues?page="`},
+		{all + "Disallow: /api/\nAllow: /api/*/public", 3, doubt, `past "Disallow: /api/" with a URL such as "/api/x?x=/public"`},
+		{all + "Disallow: /\nAllow: /*.css$", 3, doubt, `"/x?x=.css"`},
+		{all + "Disallow: /*?s=\nAllow: /feed/*.xml", 3, doubt, `"/feed/x?s=&x=.xml"`},
 		{all + "Noindex: /a", 2, note, "not enforced"},
 		{all + "Disallow: /a\nDisallow: /a", 3, note, "never decides"},
 		{all + "Disallow: /a\nAllow: /a*", 2, note, "never decides"},
@@ -127,6 +136,24 @@ func TestRepairOnlyReports(t *testing.T) {
 			r.Findings[0].Line != c.line || r.Findings[0].Level != c.level || !strings.Contains(r.Findings[0].Message, c.says) {
 			t.Errorf("%.60q: findings %v, want a %v on line %d that says %s", c.text, r.Findings, c.level, c.line, c.says)
 		}
+	}
+}
+
+func TestOnlyTheFirstLeakyAllowIsADoubt(t *testing.T) {
+	r := robotstxt.Repair([]byte(all + "Disallow: /core/\nAllow: /core/*.css$\nAllow: /core/*.js$"))
+	if !slices.Equal(linesAt(r, robotstxt.Doubt), []int{3}) || !slices.Equal(linesAt(r, robotstxt.Note), []int{4}) {
+		t.Errorf("findings %v", r.Findings)
+	}
+}
+
+// Every Allow meets every Disallow here, and none leaks.
+func BenchmarkRepairOfManyWildcards(b *testing.B) {
+	text := []byte(all)
+	for i := 0; len(text) < robotstxt.MaxSize-100; i++ {
+		text = fmt.Appendf(text, "Disallow: /*a%d$\nAllow: /*bbbbbb%d\n", i, i)
+	}
+	for b.Loop() {
+		robotstxt.Repair(text)
 	}
 }
 
