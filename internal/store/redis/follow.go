@@ -58,6 +58,7 @@ func (s *Store) reconcile(ctx context.Context) (string, error) {
 		return "", err
 	}
 	s.ledger.Clock.Set(now)
+	s.restoreSecret(ctx)
 
 	lacking := slots{}
 	for e := range s.ledger.Table.Entries {

@@ -5,8 +5,8 @@ import (
 	"cmp"
 	"context"
 	"crypto/rand"
-	"errors"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"go.uber.org/zap"
@@ -42,6 +42,8 @@ type Store struct {
 
 	node      string // tells this node's announcements from the others'
 	listeners listeners
+
+	secret atomic.Pointer[[]byte] // what Secret last returned, or nil
 
 	ctx     context.Context // ends at Close
 	stop    context.CancelFunc
@@ -126,22 +128,6 @@ func (s *Store) spend(ctx context.Context, rate ledger.Rate) (time.Duration, err
 	ctx, cancel := context.WithTimeout(ctx, s.settings.patience)
 	defer cancel()
 	return s.server.spend(ctx, rate, s.ledger.Clock.At(s.now()).Add(s.settings.patience))
-}
-
-// Secret returns the fleet's challenge key. If the server has none, proposed becomes that key, so
-// a node that proposes the key it has been using restores a lost one. It waits at most two seconds.
-func (s *Store) Secret(ctx context.Context, proposed []byte) ([]byte, error) {
-	if len(proposed) == 0 {
-		return nil, errors.New("the proposed key is empty")
-	}
-	secret, err := s.server.agreeOnSecret(ctx, proposed)
-	if err != nil {
-		return nil, errors.New(s.settings.describe(err)) // not wrapped: the original may quote the key
-	}
-	if len(secret) == 0 {
-		return nil, errors.New("the Redis key " + s.server.secret + " is empty; delete it")
-	}
-	return secret, nil
 }
 
 // Status implements [store.Store].

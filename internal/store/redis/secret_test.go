@@ -9,6 +9,8 @@ import (
 	"strings"
 	"sync"
 	"testing"
+
+	"github.com/caddyrobotsenforce/caddy-robots-enforce/internal/testkit"
 )
 
 func TestFleetAgreesOnOneSecret(t *testing.T) {
@@ -41,8 +43,10 @@ func TestFleetAgreesOnOneSecret(t *testing.T) {
 	f.do("CONFIG", "SET", "maxmemory", 0)
 	f.do("FLUSHALL")
 	want("nothing proposed", "", "")
-	want("lost data", "restored", "restored")
-	want("after that", "other", "restored")
+	testkit.Eventually(t, "the key is back, though nobody asked for it", func() bool {
+		return f.admin.Exists(t.Context(), "robots_enforce:v1:secret").Val() == 1
+	})
+	want("after that", "other", secrets[0])
 	f.do("SET", "robots_enforce:v1:secret", "")
 	want("empty key", "other", "")
 }

@@ -1,0 +1,29 @@
+package redis
+
+import (
+	"context"
+	"errors"
+)
+
+// Secret returns the fleet's challenge key. If the server has none, proposed becomes that key. It waits at most two seconds.
+func (s *Store) Secret(ctx context.Context, proposed []byte) ([]byte, error) {
+	if len(proposed) == 0 {
+		return nil, errors.New("the proposed key is empty")
+	}
+	secret, err := s.server.agreeOnSecret(ctx, proposed)
+	if err != nil {
+		return nil, errors.New(s.settings.describe(err)) // not wrapped: the original may quote the key
+	}
+	if len(secret) == 0 {
+		return nil, errors.New("the Redis key " + s.server.secret + " is empty; delete it")
+	}
+	s.secret.Store(&secret)
+	return secret, nil
+}
+
+// restoreSecret gives the key back to a server that has lost it, before a new node makes another and ends all passes.
+func (s *Store) restoreSecret(ctx context.Context) {
+	if secret := s.secret.Load(); secret != nil {
+		_, _ = s.Secret(ctx, *secret) // the next press tries again, and reports a failure
+	}
+}
