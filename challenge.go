@@ -5,9 +5,6 @@ import (
 	"errors"
 	"fmt"
 	"net/http"
-	"net/url"
-	"strconv"
-	"strings"
 	"time"
 
 	"github.com/caddyserver/caddy/v2"
@@ -18,20 +15,24 @@ import (
 	"github.com/caddyrobotsenforce/caddy-robots-enforce/internal/engine"
 	"github.com/caddyrobotsenforce/caddy-robots-enforce/internal/metrics"
 	"github.com/caddyrobotsenforce/caddy-robots-enforce/internal/refusal"
-	"github.com/caddyrobotsenforce/caddy-robots-enforce/internal/urlpath"
 	"github.com/caddyrobotsenforce/caddy-robots-enforce/internal/warnings"
 )
 
 const (
 	vaultWarning = "cannot get or store the challenge's key; until then passes work only on this node, and end with a reload"
 	pageWarning  = "the challenge's page failed; the built-in page is shown in its place"
+
+	foreignKeyWarning = "a pass or ticket was signed by another key, so its visitor is asked more often; " +
+		"if several nodes serve this site, give them the same `key` in challenge, or one storage or Redis store"
 )
+
+// pressedVar tells a second robots_enforce in the site of a valid ticket, which the first has cut out.
+const pressedVar = "robots_enforce_pressed"
 
 // button is the page with the button, and the keys for the passes that it gives out.
 type button struct {
+	challenge.Button
 	page     *challenge.Page
-	keys     *challenge.Keys
-	passFor  time.Duration
 	warnings *warnings.Set
 }
 
@@ -51,7 +52,8 @@ func (h *Handler) openButton(ctx caddy.Context) error {
 	}
 	// Under monitor the options are checked, but nobody is shown the page.
 	if h.Action != actionMonitor {
-		h.button = &button{page: page, keys: keys, passFor: cmp.Or(time.Duration(options.Duration), defaultPassFor), warnings: h.app.warnings}
+		passFor := cmp.Or(time.Duration(options.Duration), defaultPassFor)
+		h.button = &button{challenge.Button{Keys: keys, PassFor: passFor}, page, h.app.warnings}
 	}
 	return nil
 }
@@ -92,41 +94,28 @@ func (a *app) reportVault(err error) {
 	a.warnings.OfRequest(vaultWarning, "error", err.Error())
 }
 
-// show answers with the page.
-func (b *button) show(w http.ResponseWriter, v *visit) {
-	page, err := b.page.For(v.Origin.VisibleHost(), v.Header.Get("Accept-Language"))
-	if err != nil {
+// show answers with the page: 403, or 503 for a busy site. The verdict's Wait becomes its Retry-After.
+func (b *button) show(w http.ResponseWriter, v *visit, reason challenge.Reason) {
+	w = caddysite.ApplyDeferredHeaders(w, reason.Status())
+	refusal.SetHeaders(w.Header(), v.verdict)
+	if err := b.page.Serve(w, v.http, reason, v.Origin.VisibleHost()); err != nil {
 		b.warnings.OfRequest(pageWarning, "error", err.Error())
 	}
-	header := w.Header()
-	refusal.SetHeaders(header, v.verdict)
-	header["Content-Type"] = []string{"text/html; charset=utf-8"}
-	header["Content-Length"] = []string{strconv.Itoa(len(page))}
-	// The site's own policy may forbid forms.
-	delete(header, "Content-Security-Policy-Report-Only")
-	delete(header, "Content-Security-Policy")
-	if policy := b.page.ContentSecurityPolicy(); policy != "" {
-		header["Content-Security-Policy"] = []string{policy}
-	}
-	w = caddysite.BeneathDeferredHeaders(w)
-	w.WriteHeader(http.StatusForbidden)
-	_, _ = w.Write(page) // a client that has left needs no answer
 }
 
-const foreignKeyWarning = "a pass or ticket was signed by another key, so its visitor is asked again; " +
-	"if several nodes serve this site, give them the same `key` in challenge, or one storage or Redis store"
-
-// pressedVar tells a second robots_enforce in the site of a valid ticket, which the first has cut out.
-const pressedVar = "robots_enforce_pressed"
-
-// mayConcern is a quick test that is false for nearly every request that is no press and holds no ticket.
-func (b *button) mayConcern(r *http.Request, target string) bool {
-	if b == nil {
-		return false
+// reasonToAsk names what has led to the verdict Ask. At the trap a press leads to the home page, whoever earned the ban.
+func (h *Handler) reasonToAsk(v *visit) challenge.Reason {
+	switch {
+	case h.policy.IsTrap(v.Target):
+		return challenge.Trap
+	case v.verdict.Reason == engine.Banned:
+		return challenge.Ban
 	}
-	referrer := r.Header["Referer"]
-	hasTicket := challenge.MayHaveTicket(target) || (len(referrer) > 0 && challenge.MayHaveTicket(referrer[0]))
-	return hasTicket || challenge.MayBePress(r)
+	return challenge.Challenge
+}
+
+func (b *button) mayConcern(r *http.Request, target string) bool {
+	return b != nil && challenge.MayConcern(r, target)
 }
 
 // receiveProof takes a press, a ticket and a pass from a request, and reports whether it has answered with a redirect.
@@ -138,81 +127,55 @@ func (h *Handler) receiveProof(w http.ResponseWriter, v *visit) (answered bool) 
 	if !v.ShowsPages() {
 		return false
 	}
-	if challenge.IsPress(v.http) {
-		h.answerPress(w, v)
+	r := challenge.Request{HTTP: v.http, Time: v.Time, Origin: v.Origin, Target: v.Target, Ticket: ticket}
+	if press, ok := challenge.ReadPress(r); ok {
+		press.Target = h.engine.Press(v.Time, v.Address, press.Target)
+		h.recordChallenge(v, metrics.Pressed)
+		redirect(w, press.Status(), func(header http.Header) { h.button.Answer(header, r, press) })
 		return true
 	}
 
-	ctx, keys := v.http.Context(), h.button.keys
-	passState := keys.CheckPass(v.Time, v.Origin, v.http)
-	ticketState := keys.CheckTicket(v.Time, v.Origin, v.Target, ticket)
+	proof := h.button.Check(w.Header(), r)
+	h.noteProof(v, proof)
+	if proof.DropsTicket {
+		redirect(w, http.StatusSeeOther, func(header http.Header) { challenge.DropTicket(header, r) })
+	}
+	return proof.DropsTicket
+}
+
+func (h *Handler) noteProof(v *visit, proof challenge.Proof) {
+	ctx := v.http.Context()
+	v.pass = proof.Pass
 	switch {
-	case passState == challenge.Valid, ticketState == challenge.Valid, caddyhttp.GetVar(ctx, pressedVar) != nil:
+	case proof.Pressed, caddyhttp.GetVar(ctx, pressedVar) != nil:
 		v.Proof = engine.Pressed
 		caddyhttp.SetVar(ctx, pressedVar, true)
-	case passState == challenge.Foreign, ticketState == challenge.Foreign:
-		// It counts as no proof and not as a bad one, so that nodes which disagree lock nobody out.
-		h.app.warnings.OfRequest(foreignKeyWarning, "host", v.Origin.Host)
-	case ticketState == challenge.Invalid:
+	case proof.TicketState == challenge.Invalid:
 		v.Proof = engine.BadTicket
 	}
-
-	// The cookie came back, so the address bar can lose the ticket. Text browsers, which
-	// send no Sec-Fetch headers, would show the page that they have kept for the clean URL.
-	needsNoTicket := passState == challenge.Valid && ticketState == challenge.Valid
-	if needsNoTicket && v.Method == http.MethodGet && v.Header.Get("Sec-Fetch-Dest") != "" {
-		redirect(w, v.Target)
-		return true
+	if proof.TicketState == challenge.Foreign {
+		h.engine.Press(v.Time, v.Address, v.Target) // a node that shares no key with this one may share no bans either
 	}
-	return false
+	if proof.PassState == challenge.Foreign || proof.TicketState == challenge.Foreign {
+		h.app.warnings.OfRequest(foreignKeyWarning, "host", v.Origin.Host)
+	}
 }
 
-func (h *Handler) answerPress(w http.ResponseWriter, v *visit) {
-	keys := h.button.keys
-	target := h.engine.Press(v.Time, v.Address, v.pressedOn())
-	h.recordChallenge(v, metrics.Pressed)
-	http.SetCookie(w, keys.NewPass(v.Time, v.Origin, v.http.UserAgent(), h.button.passFor))
-	redirect(w, keys.WithTicket(v.Time, v.Origin, target))
-}
-
-// pressedOn returns the target of the page that had the button. w3m posts the form without that page's query.
-func (v *visit) pressedOn() string {
-	page, err := url.Parse(v.http.Referer())
-	if err != nil || urlpath.Host(page.Host) != v.Origin.VisibleHost() {
-		return v.Target
-	}
-	if target := urlpath.Target(v.http.Referer()); urlpath.Path(target) == v.Target {
-		return target
-	}
-	return v.Target
-}
-
-func redirect(w http.ResponseWriter, target string) {
+func redirect(w http.ResponseWriter, status int, setHeaders func(http.Header)) {
+	w = caddysite.ApplyDeferredHeaders(w, status)
 	refusal.ResetHeaders(w.Header())
-	w.Header().Set("Location", challenge.Location(target))
-	caddysite.BeneathDeferredHeaders(w).WriteHeader(http.StatusSeeOther)
+	setHeaders(w.Header())
+	w.WriteHeader(status)
 }
 
 // cutTicket takes the ticket out of every place where a backend could see it.
 func (v *visit) cutTicket() (ticket challenge.Ticket) {
-	r := v.http
-	for i, referrer := range r.Header["Referer"] {
-		r.Header["Referer"][i], _ = challenge.CutTicket(referrer)
+	for i, referrer := range v.Header["Referer"] {
+		v.Header["Referer"][i], _ = challenge.CutTicket(referrer)
 	}
 	v.Target, ticket = challenge.CutTicket(v.Target)
-	if !ticket.Found {
-		return ticket
-	}
-
-	caddysite.EditURL(r, cutFrom)
-	return ticket
-}
-
-func cutFrom(r *http.Request) {
-	r.RequestURI, _ = challenge.CutTicket(r.RequestURI)
-	clean, ticket := challenge.CutTicket("?" + r.URL.RawQuery)
 	if ticket.Found {
-		r.URL.RawQuery = strings.TrimPrefix(clean, "?")
-		r.URL.ForceQuery = clean == "?"
+		caddysite.EditURL(v.http, challenge.CutTicketFrom)
 	}
+	return ticket
 }

@@ -10,6 +10,7 @@ import (
 
 	"github.com/caddyrobotsenforce/caddy-robots-enforce/internal/agent"
 	"github.com/caddyrobotsenforce/caddy-robots-enforce/internal/caddysite"
+	"github.com/caddyrobotsenforce/caddy-robots-enforce/internal/challenge"
 	"github.com/caddyrobotsenforce/caddy-robots-enforce/internal/engine"
 	"github.com/caddyrobotsenforce/caddy-robots-enforce/internal/pageguard"
 	"github.com/caddyrobotsenforce/caddy-robots-enforce/internal/policy"
@@ -56,6 +57,7 @@ func (h *Handler) ServeHTTP(w http.ResponseWriter, r *http.Request, next caddyht
 type visit struct {
 	engine.Request
 	http    *http.Request
+	pass    challenge.Pass // the zero value, unless this node has verified one
 	verdict engine.Verdict
 }
 
@@ -109,7 +111,7 @@ func (h *Handler) refuse(w http.ResponseWriter, v *visit) {
 	switch v.verdict.Action {
 	case engine.Ask:
 		h.record(v, actionBlock)
-		h.button.show(w, v)
+		h.button.show(w, v, h.reasonToAsk(v))
 	case engine.Decline:
 		refusal.Write(w, v.verdict, http.StatusForbidden, "")
 	case engine.Throttle:

@@ -86,7 +86,7 @@ func TestChromiumGetsInWithOnePress(t *testing.T) {
 			b.pressEnter()
 			b.await("content of /private/a?b=c%2Fd\n")
 			address := b.eval("location.href")
-			keepsTicket := !c.cookies || c.host != "localhost"
+			keepsTicket := !c.cookies
 			if !strings.HasSuffix(address, "#L7") || strings.Contains(address, "robots_ticket") != keepsTicket {
 				t.Errorf("the address is %s", address)
 			}
@@ -166,7 +166,7 @@ func TestAPersonWhoFollowsALinkToTheTrapGetsOut(t *testing.T) {
 	testkit.Eventually(t, "the embedded trap is served", func() bool { return a.saw("/trap/1") && a.saw("/trap/2") && a.saw("/trap/3") })
 
 	b.click("a")
-	b.await("press the button")
+	b.await("This link is a trap")
 	a.want(403, "curl/8", "/")
 	b.pressEnter()
 	b.await("content of /\n")

@@ -244,9 +244,7 @@ func TestAnotherKeyAsksAgainAndWarnsOnce(t *testing.T) {
 	a.loadSite(withKey("hunter3"))
 	a.awaitCopy()
 	wantButton(t, a.get(chrome, "/private/a", opening, passIn(pressed)))
-	wantButton(t, a.get(chrome, pressed.header.Get("Location"), opening))
-	// A real browser comes from the button's own page, so nodes that disagree still let it in.
-	wantContent(t, a.get(chrome, pressed.header.Get("Location"), opening, header("Sec-Fetch-Site", "same-origin")), "/private/a")
+	wantContent(t, a.get(chrome, pressed.header.Get("Location"), opening), "/private/a")
 
 	status := a.admin(http.MethodGet, "/robots_enforce/status").body
 	wantText(t, status, "`key`")

@@ -223,7 +223,7 @@ func TestAnEmbeddedTrapDoesNotBanAVisitorInChromium(t *testing.T) {
 				}
 			}
 			open(site, "/trap")
-			if text := open(site, "/"); !strings.Contains(text, "press the button") {
+			if text := open(site, "/"); !strings.Contains(text, "has blocked your network") {
 				t.Errorf("after opening the trap itself: %q", text)
 			}
 		})

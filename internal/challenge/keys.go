@@ -15,9 +15,12 @@ const (
 
 	// No client can make us ask the vault more often than this, or wait longer for it.
 	renewEvery = 5 * time.Second
-	renewWait  = time.Second
+	renewWait  = 1500 * time.Millisecond // Caddy's file storage tries a taken lock again after a second
 
 	vaultTimeout = 10 * time.Second
+
+	// maxSkew is how far another node's clock may be ahead.
+	maxSkew = 5 * time.Minute
 )
 
 // Vault keeps the secret that nodes share and that outlives a restart.
@@ -66,19 +69,21 @@ type State uint8
 const (
 	Absent  State = iota
 	Invalid       // malformed, old, or made for something else
-	Foreign       // signed by another key
+	Foreign       // signed by another key, or forged
 	Valid
 )
 
-func (k *Keys) sign(now time.Time, c claim, life time.Duration) string {
+func (k *Keys) sign(now time.Time, t token, c claim) string {
 	k.renew(now)
-	return k.current().sign(c, now.Add(life)).String()
+	t = k.current().sign(t, c)
+	return t.String()
 }
 
-func (k *Keys) check(now time.Time, text string, c claim) State {
+// check is told how long such tokens last, so that a forged one cannot last much longer.
+func (k *Keys) check(now time.Time, text string, c claim, life time.Duration) (token, State) {
 	t, ok := parseToken(text)
 	if !ok || !now.Before(t.expiry()) {
-		return Invalid
+		return t, Invalid
 	}
 	signer := k.find(t.keyID())
 	if signer == nil {
@@ -86,12 +91,12 @@ func (k *Keys) check(now time.Time, text string, c claim) State {
 		signer = k.find(t.keyID())
 	}
 	switch {
-	case signer == nil:
-		return Foreign
-	case signer.signed(t, c):
-		return Valid
+	case signer == nil && t.expiry().Sub(now)-maxSkew <= life:
+		return t, Foreign
+	case signer != nil && signer.signed(t, c):
+		return t, Valid
 	}
-	return Invalid
+	return t, Invalid
 }
 
 func (k *Keys) current() *key { return (*k.known.Load())[0] }

@@ -8,7 +8,10 @@ import (
 	"errors"
 	"fmt"
 	"html/template"
+	"io"
+	"net/http"
 	"os"
+	"strconv"
 	"strings"
 	"sync"
 	"unicode/utf8"
@@ -27,7 +30,8 @@ const (
 	// maxAcceptLanguage is how much of that header is read. The languages that a visitor prefers come first.
 	maxAcceptLanguage = 128
 
-	field = `<input type="hidden" name="` + fieldName + `" value="` + fieldValue + `">`
+	buttonTag = `<button type="submit" autofocus aria-describedby="why">`
+	field     = `<input type="hidden" name="` + fieldName + `" value="` + fieldValue + `">`
 )
 
 var (
@@ -35,34 +39,51 @@ var (
 	pageHTML string
 	//go:embed page.css
 	pageCSS string
+	//go:embed press.js
+	pressJS string
 )
 
 // Page is the page with the button. It is safe for concurrent use.
 type Page struct {
 	template *template.Template
 	policy   string
-	rendered *otter.Cache[audience, []byte]
+	rendered *otter.Cache[variant, rendering]
+
+	// ignoresReason is set for a template whose words are all its own. They
+	// were written for the challenge, so Form brings the sentence for any other reason.
+	ignoresReason bool
 }
 
-type audience struct{ host, acceptLanguage string }
+type variant struct {
+	reason               Reason
+	host, acceptLanguage string
+}
+
+// rendering is a finished page, cut where the form takes the visitor's arrival.
+type rendering struct{ start, end []byte }
 
 // view is what a template is given. Its fields are a public format.
 type view struct {
-	words
-	Host string
-	Form template.HTML
+	Reason              Reason
+	Host, Lang, Dir     string
+	Why, Button, Cookie string
+	Form                template.HTML
 }
 
 // DefaultPage returns the built-in page.
 var DefaultPage = sync.OnceValue(func() *Page {
 	style := template.FuncMap{"style": func() template.CSS { return template.CSS(pageCSS) }}
-	sum := sha256.Sum256([]byte(pageCSS))
 	// There is no form-action: browsers hold the redirects after a press to it, and one may lead to a sign-in elsewhere.
-	policy := "default-src 'none'; style-src 'sha256-" + base64.StdEncoding.EncodeToString(sum[:]) + "'"
+	policy := "default-src 'none'; connect-src 'self'; style-src " + hashSource(pageCSS) + "; script-src " + hashSource(pressJS)
 	return newPage(template.Must(template.New("").Funcs(style).Parse(pageHTML)), policy)
 })
 
-// LoadPage reads an operator's own template, and tries it in every language.
+func hashSource(text string) string {
+	sum := sha256.Sum256([]byte(text))
+	return "'sha256-" + base64.StdEncoding.EncodeToString(sum[:]) + "'"
+}
+
+// LoadPage reads an operator's own template, and tries it for every reason in every language.
 func LoadPage(path string) (*Page, error) {
 	text, err := os.ReadFile(path)
 	if err != nil {
@@ -80,37 +101,70 @@ func LoadPage(path string) (*Page, error) {
 		return nil, err
 	}
 	p := newPage(t, "")
-	for _, w := range translations {
-		if _, err := p.render("example.com", w); err != nil {
-			return nil, err
+	p.ignoresReason = !bytes.Contains(text, []byte(".Why")) && !bytes.Contains(text, []byte(".Reason"))
+	for _, reason := range reasons {
+		for _, w := range translations {
+			if _, err := p.render(reason, "example.com", w); err != nil {
+				return nil, err
+			}
 		}
 	}
 	return p, nil
 }
 
 func newPage(t *template.Template, policy string) *Page {
-	return &Page{t, policy, otter.Must(&otter.Options[audience, []byte]{MaximumSize: maxRendered})}
+	return &Page{template: t, policy: policy, rendered: otter.Must(&otter.Options[variant, rendering]{MaximumSize: maxRendered})}
 }
 
-// ContentSecurityPolicy returns the policy to send with the page, or "" for none.
-func (p *Page) ContentSecurityPolicy() string { return p.policy }
+// Serve answers with the page, in the visitor's language. The response has the headers of a refusal already.
+// If an operator's template fails for this host, it sends the built-in page and returns the error.
+func (p *Page) Serve(w http.ResponseWriter, r *http.Request, reason Reason, host string) error {
+	page, err := p.cached(variant{reason, host, firstLanguages(r.Header.Get("Accept-Language"))})
+	if err != nil {
+		_ = DefaultPage().Serve(w, r, reason, host) // it has nothing that could fail
+		return err
+	}
+	arrivalField := ""
+	if from := arrivalOf(r.Header); from != "" && reason.hasButton() {
+		arrivalField = `<input type="hidden" name="` + arrivalName + `" value="` + string(from) + `">`
+	}
+	p.setHeaders(w.Header(), reason, len(page.start)+len(arrivalField)+len(page.end))
+	w.WriteHeader(reason.Status())
+	// A client that has left needs no answer.
+	_, _ = w.Write(page.start)
+	_, _ = io.WriteString(w, arrivalField)
+	_, _ = w.Write(page.end)
+	return nil
+}
 
-// For returns the page for a host, in the visitor's language. The caller must not change it.
-// If an operator's template fails for this host, it returns the error and the built-in page.
-func (p *Page) For(host, acceptLanguage string) ([]byte, error) {
-	acceptLanguage = firstLanguages(acceptLanguage)
-	if page, ok := p.rendered.GetIfPresent(audience{host, acceptLanguage}); ok {
+func (p *Page) setHeaders(header http.Header, reason Reason, length int) {
+	header["Content-Type"] = []string{"text/html; charset=utf-8"}
+	header["Content-Length"] = []string{strconv.Itoa(length)}
+	// MayConcern knows the request after a press by its Referer.
+	header["Referrer-Policy"] = []string{"same-origin"}
+	// The application has not seen the visitor's arrival yet, so its cookie must stay for the next try.
+	delete(header, "Set-Cookie")
+	// The site's own policy may forbid forms.
+	delete(header, "Content-Security-Policy-Report-Only")
+	delete(header, "Content-Security-Policy")
+	if p.policy != "" {
+		header["Content-Security-Policy"] = []string{p.policy}
+	}
+	if reason.Status() == http.StatusServiceUnavailable {
+		delete(header, "X-Robots-Tag") // the real page must stay in the index
+	}
+}
+
+func (p *Page) cached(v variant) (rendering, error) {
+	if page, ok := p.rendered.GetIfPresent(v); ok {
 		return page, nil
 	}
-	w := wordsFor(acceptLanguage)
-	page, err := p.render(host, w)
-	if err != nil {
-		page, _ = DefaultPage().render(host, w) // it has nothing that could fail
-		return page, err
+	page, err := p.render(v.reason, v.host, wordsFor(v.acceptLanguage))
+	if err == nil {
+		// The clones let go of the request's headers.
+		p.rendered.Set(variant{v.reason, strings.Clone(v.host), strings.Clone(v.acceptLanguage)}, page)
 	}
-	// The clones let go of the request's headers.
-	p.rendered.Set(audience{strings.Clone(host), strings.Clone(acceptLanguage)}, page)
-	return page, nil
+	return page, err
 }
 
 func firstLanguages(acceptLanguage string) string {
@@ -123,18 +177,30 @@ func firstLanguages(acceptLanguage string) string {
 
 var errNoForm = errors.New("the page has no button, so nobody could get past it: put {{.Form}} in its body")
 
-func (p *Page) render(host string, w words) ([]byte, error) {
-	// Without an action the form posts to the page's own URL, which keeps the fragment.
-	form := fmt.Sprintf(`<form method="post">%s<button type="submit" autofocus aria-describedby="why">%s</button></form>`,
-		field, template.HTMLEscapeString(w.Button))
+func (p *Page) render(reason Reason, host string, w words) (rendering, error) {
+	v := view{Reason: reason, Host: readableHost(host), Lang: w.Lang, Dir: w.Dir, Why: w.Why[reason], Button: w.Button}
+	if p.ignoresReason && reason != Challenge {
+		v.Form = template.HTML("<p>" + template.HTMLEscapeString(v.Why) + "</p>")
+	}
+	if reason.hasButton() {
+		v.Form += formIn(w)
+		v.Cookie = w.Cookie
+	}
 	var page bytes.Buffer
-	if err := p.template.Execute(&page, view{w, readableHost(host), template.HTML(form)}); err != nil {
-		return nil, err
+	if err := p.template.Execute(&page, v); err != nil {
+		return rendering{}, err
 	}
-	if !bytes.Contains(page.Bytes(), []byte(form)) {
-		return nil, errNoForm
+	if !bytes.Contains(page.Bytes(), []byte(v.Form)) {
+		return rendering{}, errNoForm
 	}
-	return page.Bytes(), nil
+	start, _, _ := bytes.Cut(page.Bytes(), []byte(buttonTag))
+	return rendering{start, page.Bytes()[len(start):]}, nil
+}
+
+// formIn returns the form. Without an action it posts to the page's own URL, which keeps the fragment.
+func formIn(w words) template.HTML {
+	return template.HTML(`<form method="post">` + field + buttonTag + template.HTMLEscapeString(w.Button) + `</button>` +
+		`<script data-pressed="` + template.HTMLEscapeString(w.Pressed) + `">` + pressJS + `</script></form>`)
 }
 
 // readableHost returns a host as the visitor typed it: "bücher.example" and not "xn--bcher-kva.example".

@@ -1,24 +1,40 @@
 package challenge
 
 import (
+	"encoding/binary"
+	"iter"
 	"net/http"
+	"strings"
 	"time"
 
 	"github.com/caddyrobotsenforce/caddy-robots-enforce/internal/urlpath"
 )
 
 const (
-	cookieName = "robots_pass"
+	passCookie = "robots_pass"
 
 	// maxCookies is how many passes of one request are checked. A parent domain can add cookies of the same name.
 	maxCookies = 4
 )
 
-// NewPass returns the cookie that lets this browser into this host for a while.
-func (k *Keys) NewPass(now time.Time, origin urlpath.Origin, userAgent string, life time.Duration) *http.Cookie {
+// Pass describes a pass that this node has verified. The zero value stands for none.
+type Pass struct {
+	// ID tells the pass from every other, and its holder cannot choose it. Never log or store it.
+	ID   uint64
+	Made time.Time
+}
+
+// newPass returns the cookie that lets this browser into this host for a while.
+func (k *Keys) newPass(now time.Time, origin urlpath.Origin, userAgent string, life time.Duration) *http.Cookie {
+	text := k.sign(now, longToken(now, now.Add(life)), claim{passUse, siteOf(origin), userAgent})
+	return newCookie(passCookie, text, origin, life)
+}
+
+// newCookie returns a cookie for the whole host. A negative life deletes it.
+func newCookie(name, value string, origin urlpath.Origin, life time.Duration) *http.Cookie {
 	return &http.Cookie{
-		Name:     cookieName,
-		Value:    k.sign(now, claim{passUse, siteOf(origin), userAgent}, life),
+		Name:     name,
+		Value:    value,
 		Path:     "/",
 		MaxAge:   int(life.Seconds()),
 		Secure:   origin.HTTPS,
@@ -27,17 +43,34 @@ func (k *Keys) NewPass(now time.Time, origin urlpath.Origin, userAgent string, l
 	}
 }
 
-// CheckPass checks the pass among a request's cookies.
-func (k *Keys) CheckPass(now time.Time, origin urlpath.Origin, r *http.Request) State {
-	cookies := r.CookiesNamed(cookieName)
-	state := Absent
-	for _, cookie := range cookies[:min(len(cookies), maxCookies)] {
-		state = k.check(now, cookie.Value, claim{passUse, siteOf(origin), r.UserAgent()})
+// checkPass checks the pass among a request's cookies, and describes it if it is Valid. life is how long passes last.
+func (k *Keys) checkPass(now time.Time, origin urlpath.Origin, r *http.Request, life time.Duration) (Pass, State) {
+	state, checked := Absent, 0
+	for text := range cookies(r.Header, passCookie) {
+		var t token
+		t, state = k.check(now, text, claim{passUse, siteOf(origin), r.UserAgent()}, life)
 		if state == Valid {
+			return Pass{ID: binary.BigEndian.Uint64(t.signature()), Made: t.made(life)}, Valid
+		}
+		if checked++; checked == maxCookies {
 			break
 		}
 	}
-	return state
+	return Pass{}, state
+}
+
+// cookies yields the values of the cookies with a name. Unlike net/http's parser, it does not allocate.
+func cookies(header http.Header, name string) iter.Seq[string] {
+	return func(yield func(string) bool) {
+		for _, line := range header["Cookie"] {
+			for cookie := range strings.SplitSeq(line, ";") {
+				found, value, _ := strings.Cut(strings.TrimSpace(cookie), "=")
+				if found == name && !yield(strings.Trim(value, `"`)) {
+					return
+				}
+			}
+		}
+	}
 }
 
 // siteOf names the host that a token is good for. Behind a proxy that

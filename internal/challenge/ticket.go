@@ -1,6 +1,7 @@
 package challenge
 
 import (
+	"net/http"
 	"net/url"
 	"strings"
 	"time"
@@ -13,40 +14,52 @@ const (
 	ticketLife   = 5 * time.Minute
 )
 
-// WithTicket returns the target, which must have no ticket, with one for its path as the last parameter.
-func (k *Keys) WithTicket(now time.Time, origin urlpath.Origin, target string) string {
+// withTicket returns the target, which must have no ticket, with one for its path as the last parameter.
+func (k *Keys) withTicket(now time.Time, origin urlpath.Origin, target string, from arrival) string {
 	separator := "?"
 	if strings.Contains(target, "?") {
 		separator = "&"
 	}
-	return target + separator + ticketPrefix + k.sign(now, ticketClaim(origin, target), ticketLife)
+	text := k.sign(now, shortToken(now.Add(ticketLife)), ticketClaim(origin, target, from))
+	return target + separator + ticketPrefix + text + string(from)
 }
 
-// CheckTicket checks what [CutTicket] found in a target.
-func (k *Keys) CheckTicket(now time.Time, origin urlpath.Origin, target string, ticket Ticket) State {
+// checkTicket checks what [CutTicket] found in a target.
+func (k *Keys) checkTicket(now time.Time, origin urlpath.Origin, target string, ticket Ticket) State {
 	if !ticket.Found {
 		return Absent
 	}
-	return k.check(now, ticket.text, ticketClaim(origin, target))
+	_, state := k.check(now, ticket.token, ticketClaim(origin, target, ticket.from), ticketLife)
+	return state
 }
 
 // ticketClaim decodes the path, because a browser may escape more of it than the redirect did.
-func ticketClaim(origin urlpath.Origin, target string) claim {
-	path := urlpath.Path(Location(target))
+func ticketClaim(origin urlpath.Origin, target string, from arrival) claim {
+	path := urlpath.Path(location(target))
 	if decoded, err := url.PathUnescape(path); err == nil {
 		path = decoded
 	}
-	return claim{ticketUse, siteOf(origin), path}
+	return claim{ticketUse, siteOf(origin), string(from) + path} // an arrival has no slash
 }
 
-// Ticket is an unchecked ticket. The zero value stands for none.
+// Ticket is an unchecked ticket: a short token, and then an arrival. The zero value stands for none.
 type Ticket struct {
 	Found bool
-	text  string
+	token string
+	from  arrival
 }
 
-// MayHaveTicket is a quick test that is false for nearly every URL or query without a ticket.
-func MayHaveTicket(text string) bool {
+func parseTicket(text string) Ticket {
+	end := min(len(text), encoding.EncodedLen(shortSize))
+	from, ok := parseArrival(text[end:])
+	if !ok {
+		return Ticket{Found: true}
+	}
+	return Ticket{true, text[:end], from}
+}
+
+// mayHaveTicket is a quick test that is false for nearly every URL or query without a ticket.
+func mayHaveTicket(text string) bool {
 	// Every browser's request pays for this, and one rare byte is found much faster than a word.
 	return strings.IndexByte(text, '_') >= 0 && strings.Contains(text, ticketPrefix)
 }
@@ -54,13 +67,13 @@ func MayHaveTicket(text string) bool {
 // CutTicket returns a URL without its tickets, and the last of them. Every other byte stays as it is.
 func CutTicket(uri string) (clean string, ticket Ticket) {
 	path, query, _ := strings.Cut(uri, "?")
-	if !MayHaveTicket(query) {
+	if !mayHaveTicket(query) {
 		return uri, Ticket{}
 	}
 	var kept []string
 	for parameter := range strings.SplitSeq(query, "&") {
 		if text, ok := strings.CutPrefix(parameter, ticketPrefix); ok {
-			ticket = Ticket{true, text}
+			ticket = parseTicket(text)
 		} else {
 			kept = append(kept, parameter)
 		}
@@ -71,14 +84,24 @@ func CutTicket(uri string) (clean string, ticket Ticket) {
 	return path + "?" + strings.Join(kept, "&"), ticket
 }
 
-// Location returns a target as the Location of a redirect that cannot leave the site.
-func Location(target string) string {
+// CutTicketFrom takes the tickets out of a request's URL.
+func CutTicketFrom(r *http.Request) {
+	r.RequestURI, _ = CutTicket(r.RequestURI)
+	clean, ticket := CutTicket("?" + r.URL.RawQuery)
+	if ticket.Found {
+		r.URL.RawQuery = strings.TrimPrefix(clean, "?")
+		r.URL.ForceQuery = clean == "?"
+	}
+}
+
+// location returns a target as the Location of a redirect that cannot leave the site.
+func location(target string) string {
 	target = strings.ReplaceAll(target, "#", "%23")
 	path := urlpath.Path(target)
 	// A browser reads a backslash as a slash, and two slashes as the start of a host.
-	location := strings.ReplaceAll(path, `\`, "%5C") + target[len(path):]
-	if strings.HasPrefix(location, "//") {
-		return "/." + location
+	safe := strings.ReplaceAll(path, `\`, "%5C") + target[len(path):]
+	if strings.HasPrefix(safe, "//") {
+		return "/." + safe
 	}
-	return location
+	return safe
 }

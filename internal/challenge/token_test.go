@@ -1,20 +1,15 @@
 package challenge
 
 import (
-	"context"
-	"errors"
-	"io/fs"
+	"math"
 	"net/http"
 	"net/http/httptest"
 	"net/url"
 	"strings"
-	"sync"
 	"testing"
 	"time"
 
 	"github.com/caddyrobotsenforce/caddy-robots-enforce/internal/urlpath"
-
-	"github.com/caddyrobotsenforce/caddy-robots-enforce/internal/testkit"
 )
 
 const firefox = "Mozilla/5.0 (X11; Linux x86_64; rv:140.0) Gecko/20100101 Firefox/140.0"
@@ -29,17 +24,22 @@ func showing(userAgent string, passes ...string) *http.Request {
 	r.Header.Set("User-Agent", userAgent)
 	r.Header.Set("Cookie", "theme=dark")
 	for _, pass := range passes {
-		r.Header.Add("Cookie", cookieName+"="+pass)
+		r.Header.Add("Cookie", passCookie+"="+pass)
 	}
 	return r
 }
 
-func newPass(k *Keys, now time.Time) string { return k.NewPass(now, site, firefox, time.Hour).Value }
+func newPass(k *Keys, now time.Time) string { return k.newPass(now, site, firefox, time.Hour).Value }
+
+func stateOf(k *Keys, now time.Time, origin urlpath.Origin, r *http.Request) State {
+	_, state := k.checkPass(now, origin, r, time.Hour)
+	return state
+}
 
 func TestAPassHoldsForOneHostAndBrowserUntilItEnds(t *testing.T) {
 	keys := FixedKeys("secret")
 	pass := newPass(keys, noon)
-	_, ticket := CutTicket(keys.WithTicket(noon, site, "/"))
+	_, ticket := CutTicket(keys.withTicket(noon, site, "/", ""))
 	for name, c := range map[string]struct {
 		after time.Duration
 		host  string
@@ -52,12 +52,12 @@ func TestAPassHoldsForOneHostAndBrowserUntilItEnds(t *testing.T) {
 		"on another host":      {0, "other.test", showing(firefox, pass), Invalid},
 		"in another browser":   {0, site.Host, showing(firefox+"1", pass), Invalid},
 		"with the seam moved":  {0, site.Host + "M", showing(firefox[1:], pass), Invalid},
-		"a ticket as a pass":   {0, site.Host, showing("/", ticket.text), Invalid},
+		"a ticket as a pass":   {0, site.Host, showing("/", ticket.token), Invalid},
 		"of another key":       {0, site.Host, showing(firefox, newPass(FixedKeys("other"), noon)), Foreign},
 		"none":                 {0, site.Host, showing(firefox), Absent},
 	} {
-		if got := keys.CheckPass(noon.Add(c.after), urlpath.Origin{Host: c.host}, c.r); got != c.want {
-			t.Errorf("%s: %d, want %d", name, got, c.want)
+		if pass, got := keys.checkPass(noon.Add(c.after), urlpath.Origin{Host: c.host}, c.r, time.Hour); got != c.want || (pass != Pass{}) != (got == Valid) {
+			t.Errorf("%s: %d, %+v; want %d", name, got, pass, c.want)
 		}
 	}
 }
@@ -65,23 +65,60 @@ func TestAPassHoldsForOneHostAndBrowserUntilItEnds(t *testing.T) {
 func TestAPassIsForOneVisibleHostBehindAProxy(t *testing.T) {
 	keys := FixedKeys("secret")
 	a, b := site.Forwarded("a.test"), site.Forwarded("b.test")
-	r := showing(firefox, keys.NewPass(noon, a, firefox, time.Hour).Value)
+	r := showing(firefox, keys.newPass(noon, a, firefox, time.Hour).Value)
 	for origin, want := range map[urlpath.Origin]State{a: Valid, b: Invalid, site: Invalid, {Host: "a.test"}: Invalid} {
-		if got := keys.CheckPass(noon, origin, r); got != want {
+		if got := stateOf(keys, noon, origin, r); got != want {
 			t.Errorf("%+v: %d, want %d", origin, got, want)
 		}
 	}
 }
 
-// Passes outlive an upgrade, so these must stay valid.
+// Passes outlive an upgrade, so these must stay valid. Each was made at noon, for an hour, with the key "secret".
+const (
+	shortPass = "AUq_6g4AAAAAaVZv0CYC49-dJPxrRL2SbSnF7ws"
+	longPass  = "Akq_6g4AAAAAaVZv0AAAAZt5bdYAzQBRlV8dW-X6i6BqQhkmrU1_7RM"
+)
+
 func TestTheFormatOfTokens(t *testing.T) {
 	keys := FixedKeys("secret")
-	const pass, ticketed = "AUq_6g4AAAAAaVZv0CYC49-dJPxrRL2SbSnF7ws", "/a?robots_ticket=AUq_6g4AAAAAaVZi7FsO1aaq76Vku1Ffgs2Zvzw"
-	if got := newPass(keys, noon); got != pass {
-		t.Errorf("the pass is %s", got)
+	for _, text := range []string{shortPass, longPass} {
+		if pass, state := keys.checkPass(noon, site, showing(firefox, text), time.Hour); state != Valid || !pass.Made.Equal(noon) || pass.ID == 0 {
+			t.Errorf("%s: %d, %+v", text, state, pass)
+		}
+		for i := range text {
+			changed := []byte(text)
+			changed[i] ^= 1
+			if stateOf(keys, noon, site, showing(firefox, string(changed))) == Valid {
+				t.Errorf("%s is valid", changed)
+			}
+		}
 	}
-	if got := keys.WithTicket(noon, site, "/a"); got != ticketed {
+	if got := keys.withTicket(noon, site, "/a", ""); got != "/a?robots_ticket=AUq_6g4AAAAAaVZi7FsO1aaq76Vku1Ffgs2Zvzw" {
 		t.Errorf("the ticket is %s", got)
+	}
+}
+
+func TestPassesOfOneMomentDiffer(t *testing.T) {
+	keys, made := FixedKeys("secret"), noon.Add(7*time.Millisecond)
+	describe := func(text string) Pass {
+		pass, _ := keys.checkPass(noon.Add(time.Minute), site, showing(firefox, text), 24*time.Hour)
+		return pass
+	}
+	text := newPass(keys, made)
+	first, again, second := describe(text), describe(text), describe(newPass(keys, made))
+	if first != again || first.ID == second.ID || !first.Made.Equal(made) {
+		t.Errorf("one pass gives %+v and %+v, and another %+v", first, again, second)
+	}
+}
+
+func TestCheckingAPassDoesNotAllocate(t *testing.T) {
+	keys, r := FixedKeys("secret"), showing(firefox, longPass)
+	fewest := math.Inf(1)
+	for range 50 { // the race detector makes a pool lose some of its values
+		fewest = min(fewest, testing.AllocsPerRun(1, func() { stateOf(keys, noon, site, r) }))
+	}
+	if fewest != 0 {
+		t.Errorf("%v allocations", fewest)
 	}
 }
 
@@ -90,7 +127,7 @@ func TestTheCookiesAttributes(t *testing.T) {
 		false: "; Path=/; Max-Age=3600; HttpOnly; SameSite=Lax",
 		true:  "; Path=/; Max-Age=3600; HttpOnly; Secure; SameSite=Lax",
 	} {
-		cookie := FixedKeys("secret").NewPass(noon, urlpath.Origin{HTTPS: https}, firefox, time.Hour).String()
+		cookie := FixedKeys("secret").newPass(noon, urlpath.Origin{HTTPS: https}, firefox, time.Hour).String()
 		if !strings.HasSuffix(cookie, want) {
 			t.Errorf("got %s, want …%s", cookie, want)
 		}
@@ -99,7 +136,7 @@ func TestTheCookiesAttributes(t *testing.T) {
 
 func TestATicketHoldsForOnePathForFiveMinutes(t *testing.T) {
 	keys := FixedKeys("secret")
-	_, ticket := CutTicket(keys.WithTicket(noon, site, "/a{b}?c"))
+	_, ticket := CutTicket(keys.withTicket(noon, site, "/a{b}?c", ""))
 	for _, c := range []struct {
 		after        time.Duration
 		host, target string
@@ -111,7 +148,7 @@ func TestATicketHoldsForOnePathForFiveMinutes(t *testing.T) {
 		{0, site.Host, "/a{b}/", Invalid},
 		{0, "other.test", "/a{b}?c", Invalid},
 	} {
-		if got := keys.CheckTicket(noon.Add(c.after), urlpath.Origin{Host: c.host}, c.target, ticket); got != c.want {
+		if got := keys.checkTicket(noon.Add(c.after), urlpath.Origin{Host: c.host}, c.target, ticket); got != c.want {
 			t.Errorf("%+v: %d", c, got)
 		}
 	}
@@ -135,16 +172,15 @@ func TestCutTicket(t *testing.T) {
 
 func FuzzPass(f *testing.F) {
 	keys := FixedKeys("secret")
-	pass := newPass(keys, noon)
+	const pass = longPass
 	for _, seed := range []string{pass, pass[1:], pass + "A", pass[:20] + "\n" + pass[21:], "", strings.Repeat("=", len(pass))} {
 		f.Add(seed)
 	}
 	f.Fuzz(func(t *testing.T, text string) {
-		valid := keys.check(noon, text, claim{passUse, site.Host, firefox}) == Valid
-		if valid != (text == pass) {
-			t.Errorf("%q: valid is %v", text, valid)
+		if _, state := keys.check(noon, text, claim{passUse, site.Host, firefox}, time.Hour); (state == Valid) != (text == pass) {
+			t.Errorf("%q: the state is %d", text, state)
 		}
-		if keys.CheckPass(noon, site, showing(firefox, text)) == Valid && !strings.Contains(text, pass) {
+		if stateOf(keys, noon, site, showing(firefox, text)) == Valid && !strings.Contains(text, pass) {
 			t.Errorf("the cookie %q is valid", text)
 		}
 	})
@@ -158,13 +194,13 @@ func FuzzTicket(f *testing.F) {
 	keys := FixedKeys("secret")
 	f.Fuzz(func(t *testing.T, rest string) {
 		target, _ := CutTicket("/" + rest)
-		ticketed := keys.WithTicket(noon, site, target)
+		ticketed := keys.withTicket(noon, site, target, "")
 		clean, ticket := CutTicket(ticketed)
-		if clean != target || keys.CheckTicket(noon, site, clean, ticket) != Valid {
+		if clean != target || keys.checkTicket(noon, site, clean, ticket) != Valid {
 			t.Fatalf("%q comes back as %q, or its ticket fails", target, clean)
 		}
 
-		location := Location(ticketed)
+		location := location(ticketed)
 		if strings.HasPrefix(strings.ReplaceAll(location, `\`, "/"), "//") {
 			t.Fatalf("%q leaves the site", location)
 		}
@@ -178,90 +214,11 @@ func FuzzTicket(f *testing.F) {
 	})
 }
 
-// disk is a Storage that can fail.
-type disk struct {
-	mu    sync.Mutex
-	files map[string][]byte
-	err   error
-	loads int
-}
-
-func newDisk() *disk { return &disk{files: map[string][]byte{}} }
-
-func (d *disk) Load(_ context.Context, key string) ([]byte, error) {
-	d.mu.Lock()
-	defer d.mu.Unlock()
-	d.loads++
-	if d.err == nil && d.files[key] == nil {
-		return nil, fs.ErrNotExist
-	}
-	return d.files[key], d.err
-}
-
-func (d *disk) Store(_ context.Context, key string, value []byte) error {
-	d.mu.Lock()
-	defer d.mu.Unlock()
-	d.files[key] = value
-	return nil
-}
-
-func (d *disk) node(report func(error)) *Keys { return KeysIn(StorageVault{d}, report) }
-
-func TestNodesThatShareAStorageComeToOneKey(t *testing.T) {
-	d := newDisk()
-	var problem error
-	a, b := d.node(func(err error) { problem = err }), d.node(func(error) {})
-	accepts := func(k *Keys, now time.Time, pass string) bool {
-		return k.CheckPass(now, site, showing(firefox, pass)) == Valid
-	}
-	first := newPass(b, noon)
-	if len(d.files["robots_enforce/challenge/v1/key"]) == 0 {
-		t.Fatalf("stored: %v", d.files)
-	}
-
-	d.err = errors.New("no disk")
-	alone := newPass(a, noon)
-	if problem == nil || !accepts(a, noon, alone) || accepts(a, noon, first) {
-		t.Errorf("without its storage a node must report that, and work alone; it reported %v", problem)
-	}
-
-	d.err = nil
-	later := noon.Add(renewEvery)
-	if !accepts(a, later, first) || !accepts(a, later, alone) || !accepts(b, later, newPass(a, later)) || problem != nil {
-		t.Errorf("the nodes do not agree once the storage is back; the last report is %v", problem)
-	}
-
-	before, foreign := d.loads, newPass(FixedKeys("other"), noon)
-	for range 100 {
-		accepts(a, later.Add(renewEvery), foreign)
-	}
-	if d.loads != before+1 {
-		t.Errorf("foreign passes caused %d loads", d.loads-before)
-	}
-}
-
-type hanging chan struct{}
-
-func (h hanging) Secret(context.Context, []byte) ([]byte, error) {
-	<-h
-	return nil, errors.New("too late")
-}
-
-func TestAHangingVaultLocksNobodyOut(t *testing.T) {
-	testkit.Slow(t)
-	vault := make(hanging)
-	defer close(vault)
-	keys := KeysIn(vault, func(error) {})
-	if pass := newPass(keys, noon); keys.CheckPass(noon, site, showing(firefox, pass)) != Valid {
-		t.Error("the pass fails")
-	}
-}
-
 func BenchmarkPass(b *testing.B) {
 	keys := FixedKeys("secret")
 	r := showing(firefox, newPass(keys, noon))
 	for b.Loop() {
-		if keys.CheckPass(noon, site, r) != Valid {
+		if stateOf(keys, noon, site, r) != Valid {
 			b.Fatal("the pass fails")
 		}
 	}

@@ -1,0 +1,117 @@
+package challenge
+
+import (
+	"net/http"
+	"strings"
+	"time"
+
+	"github.com/caddyrobotsenforce/caddy-robots-enforce/internal/urlpath"
+)
+
+// Button answers presses, and checks what they have earned. It is safe for concurrent use.
+type Button struct {
+	Keys    *Keys
+	PassFor time.Duration
+}
+
+// Request is a browser's request.
+type Request struct {
+	HTTP   *http.Request
+	Time   time.Time
+	Origin urlpath.Origin
+	Target string // as sent, without the ticket
+	Ticket Ticket
+}
+
+// MayConcern is a quick test that is false for nearly every request that is no press and does not follow from one.
+func MayConcern(r *http.Request, target string) bool {
+	referrer := ""
+	if values := r.Header["Referer"]; len(values) > 0 {
+		referrer = values[0]
+	}
+	if mayHaveTicket(target) || mayHaveTicket(referrer) || mayBePress(r) {
+		return true
+	}
+	// A press leads back to its own page, or from the trap to the home page.
+	if !strings.HasSuffix(referrer, target) && target != "/" {
+		return false
+	}
+	_, found := arrivalCookie(r.Header)
+	return found
+}
+
+// Answer sets the headers of the answer to a press: a pass, and the way to the press's target with a ticket.
+func (b *Button) Answer(header http.Header, r Request, p Press) {
+	header.Add("Set-Cookie", b.Keys.newPass(r.Time, r.Origin, r.HTTP.UserAgent(), b.PassFor).String())
+	header.Set("Location", location(b.Keys.withTicket(r.Time, r.Origin, p.Target, p.from)))
+}
+
+// Proof is what a request shows of a press.
+type Proof struct {
+	Pressed bool
+	// Pass is set only for a pass that this node has verified.
+	Pass Pass
+
+	PassState, TicketState State
+
+	// DropsTicket says that the cookie came back, so that the address bar can lose the ticket. See [DropTicket].
+	DropsTicket bool
+}
+
+// Check examines a request's pass and ticket. In the first request after a press it also puts back
+// the headers that say where the visitor came from, and may then set a header of the response.
+//
+// A token of another key cannot be told from a forged one. But the nodes of one site may have different keys, and
+// a forger could as well press. So such a ticket counts, and so does such a pass while its holder stays on the site.
+// Coming from outside, the holder is asked again, so that a new key ends all passes.
+func (b *Button) Check(response http.Header, r Request) Proof {
+	var p Proof
+	header := r.HTTP.Header
+	p.Pass, p.PassState = b.Keys.checkPass(r.Time, r.Origin, r.HTTP, b.PassFor)
+	p.TicketState = b.Keys.checkTicket(r.Time, r.Origin, r.Target, r.Ticket)
+	from, followsPress := arrivalCookie(header)
+
+	hasTicket := p.TicketState == Valid || p.TicketState == Foreign
+	switch {
+	case hasTicket, p.PassState == Valid:
+		p.Pressed = true
+	case p.PassState == Foreign:
+		p.Pressed = followsPress || header.Get("Sec-Fetch-Site") == "same-origin" || hasOwnReferrer(header, r.Origin)
+	}
+
+	switch {
+	case r.Ticket.Found && isNavigation(r.HTTP):
+		r.Ticket.from.restore(header, r.Origin)
+		p.DropsTicket = hasTicket && p.PassState == Valid && !isTextBrowser(header)
+	case followsPress && isNavigation(r.HTTP):
+		from.restore(header, r.Origin)
+		response.Add("Set-Cookie", newCookie(arrivalName, "", r.Origin, -time.Second).String())
+	}
+	return p
+}
+
+// DropTicket sets the headers of a redirect to the request's target without the ticket.
+// The arrival goes on in a cookie, which [Button.Check] deletes when the browser follows.
+func DropTicket(header http.Header, r Request) {
+	header.Add("Set-Cookie", newCookie(arrivalName, string(arrivalOf(r.HTTP.Header)), r.Origin, ticketLife).String())
+	header.Set("Location", location(r.Target))
+}
+
+func arrivalCookie(header http.Header) (from arrival, found bool) {
+	for text := range cookies(header, arrivalName) {
+		return parseArrival(text)
+	}
+	return "", false
+}
+
+// isNavigation is false where the browser says that a page made the request, and for a form.
+func isNavigation(r *http.Request) bool {
+	mode := r.Header.Get("Sec-Fetch-Mode")
+	return r.Method == http.MethodGet && (mode == "navigate" || mode == "")
+}
+
+// isTextBrowser holds for browsers that would show the page which they have kept for the URL without the ticket.
+// Over plain HTTP, the others send no Sec-Fetch headers either.
+func isTextBrowser(header http.Header) bool {
+	return header.Get("Sec-Fetch-Dest") == "" && header.Get("Upgrade-Insecure-Requests") == ""
+}
