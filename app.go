@@ -33,7 +33,7 @@ type app struct {
 	log      *zap.Logger
 	metrics  *metrics.Metrics
 	warnings *warnings.Set
-	library  *source.Library
+	sources  *source.Manager
 	servers  map[*caddyhttp.Server]*caddysite.Site
 
 	policies  shared[policy.Policy]
@@ -74,7 +74,7 @@ func (a *app) Provision(ctx caddy.Context) (err error) {
 	if err != nil {
 		return err
 	}
-	if err := a.openLibrary(); err != nil {
+	if err := a.openSources(); err != nil {
 		return err
 	}
 
@@ -85,7 +85,7 @@ func (a *app) Provision(ctx caddy.Context) (err error) {
 // Start implements caddy.App. Requests may come before it.
 func (a *app) Start() error {
 	a.warnOfDoubledSites()
-	a.library.Start()
+	a.sources.Start()
 	return nil
 }
 
@@ -94,8 +94,8 @@ func (*app) Stop() error { return nil }
 
 // Cleanup implements caddy.CleanerUpper. Caddy also calls it after a failed load.
 func (a *app) Cleanup() error {
-	if a.library != nil {
-		a.library.Close()
+	if a.sources != nil {
+		a.sources.Close()
 	}
 	for _, verifier := range a.verifiers {
 		verifier.Close()

@@ -16,6 +16,7 @@ import (
 	"github.com/caddyrobotsenforce/caddy-robots-enforce/internal/policy"
 	"github.com/caddyrobotsenforce/caddy-robots-enforce/internal/process"
 	"github.com/caddyrobotsenforce/caddy-robots-enforce/internal/refusal"
+	"github.com/caddyrobotsenforce/caddy-robots-enforce/internal/source/fetch"
 	"github.com/caddyrobotsenforce/caddy-robots-enforce/internal/urlpath"
 )
 
@@ -38,7 +39,7 @@ func (h *Handler) ServeHTTP(w http.ResponseWriter, r *http.Request, next caddyht
 		return next.ServeHTTP(w, r)
 	}
 	if caddysite.SkipOwnRequest(r) {
-		return next.ServeHTTP(h.source.Watch(w, r), r)
+		return next.ServeHTTP(fetch.Watch(w, r, h.source), r)
 	}
 
 	v := h.newVisit(r, client, target)

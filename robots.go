@@ -17,18 +17,18 @@ import (
 	"github.com/caddyrobotsenforce/caddy-robots-enforce/internal/source"
 )
 
-func (a *app) openLibrary() error {
+func (a *app) openSources() error {
 	hosts, err := process.Acquire(a.config, process.Key{Kind: "hosts"}, func() (*source.Hosts, error) {
 		return source.NewHosts(process.Now), nil
 	})
 	if err != nil {
 		return err
 	}
-	a.library = source.NewLibrary(hosts, historyStorage{a.ctx.Storage()}, a.log)
+	a.sources = source.NewManager(hosts, historyStorage{a.ctx.Storage()}, a.log)
 	return nil
 }
 
-// historyStorage is Caddy's storage as a source.Storage.
+// historyStorage is Caddy's storage as a history.Storage.
 type historyStorage struct{ certmagic.Storage }
 
 func (s historyStorage) Describe(ctx context.Context, key string) (size int64, modified time.Time, err error) {
@@ -43,7 +43,7 @@ func (h *Handler) openSource(caddy.Context) error {
 		return fmt.Errorf("file: %w", err)
 	}
 	peers, _ := h.store.(source.Peers) // only Redis has any
-	h.source, err = h.app.library.Open(source.Config{
+	h.source, err = h.app.sources.Open(source.Config{
 		Server:        strings.Join(h.server.Listen, " "),
 		Ports:         h.site.Ports(),
 		Site:          h.site,

@@ -20,7 +20,7 @@ func (a *app) Status() adminapi.Status {
 	for _, verifier := range a.verifiers {
 		status.Warnings = append(status.Warnings, verifier.Warnings()...)
 	}
-	status.Warnings = append(status.Warnings, a.library.Warnings()...)
+	status.Warnings = append(status.Warnings, a.sources.Warnings()...)
 	slices.Sort(status.Warnings)
 	status.Warnings = slices.Compact(status.Warnings)
 	return status
@@ -49,4 +49,4 @@ func (a *app) Held() (held int) {
 }
 
 // Files implements metrics.App.
-func (a *app) Files(each func(source.Gauge)) { a.library.Gauges(each) }
+func (a *app) Files(each func(source.Gauge)) { a.sources.Gauges(each) }

@@ -18,7 +18,7 @@ import (
 	"github.com/caddyserver/caddy/v2"
 	"github.com/caddyserver/caddy/v2/modules/caddyhttp"
 
-	"github.com/caddyrobotsenforce/caddy-robots-enforce/internal/source"
+	"github.com/caddyrobotsenforce/caddy-robots-enforce/internal/source/fetch"
 	"github.com/caddyrobotsenforce/caddy-robots-enforce/internal/urlpath"
 	"github.com/caddyrobotsenforce/caddy-robots-enforce/internal/warnings"
 )
@@ -97,27 +97,27 @@ func (s *Site) Ports() []uint16 {
 	return ports
 }
 
-// Names implements source.Site.
+// Names implements fetch.Site.
 func (s *Site) Names(host string) bool { return s.names().exact[host] }
 
 // Serves reports whether the routes name the host, or a wildcard that covers it.
 func (s *Site) Serves(host string) bool { return s.names().match(host) }
 
-// Locate implements source.Site. It keeps a catch-all site from answering for a host that lives elsewhere.
-func (s *Site) Locate(from urlpath.Origin, u *url.URL) source.Place {
+// Locate implements fetch.Site. It keeps a catch-all site from answering for a host that lives elsewhere.
+func (s *Site) Locate(from urlpath.Origin, u *url.URL) fetch.Place {
 	host, server := urlpath.Host(u.Host), s.serverFor(from, u)
 	isOurs, hasSameName := server == s.server, host == from.VisibleHost()
 	isCatchAll := isOurs && !s.Serves(from.Host)
 	switch {
 	case isOurs && hasSameName:
-		return source.SameSite
+		return fetch.SameSite
 	case hasSameName, isCatchAll, hostNamesOf(server).match(host):
-		return source.OtherSite
+		return fetch.OtherSite
 	}
-	return source.Elsewhere
+	return fetch.Elsewhere
 }
 
-// Get implements source.Site.
+// Get implements fetch.Site.
 func (s *Site) Get(ctx context.Context, w http.ResponseWriter, from urlpath.Origin, u *url.URL) {
 	r := &http.Request{
 		Method:     http.MethodGet,
@@ -222,11 +222,11 @@ func listenAddresses(server *caddyhttp.Server) []caddy.NetworkAddress {
 
 // SkipOwnRequest reports whether a site made the request, and if so keeps it out of the access log.
 func SkipOwnRequest(r *http.Request) bool {
-	own := source.IsOwnRequest(r.Context())
+	own := fetch.ProbeOf(r.Context()) != nil
 	if own {
 		caddyhttp.SetVar(r.Context(), caddyhttp.LogSkipVar, true)
 	}
 	return own
 }
 
-var _ source.Site = (*Site)(nil)
+var _ fetch.Site = (*Site)(nil)

@@ -15,7 +15,7 @@ func newSiteInGrace(t *testing.T, options Options) *site {
 	t.Helper()
 	s := newSite(t, rules, policy.Config{Trap: "/trap", Grace: grace}, options)
 	old := policy.OldVersion{Version: policy.AsGiven(nil), Replaced: s.now, Cause: policy.Changed}
-	s.files = OneFile(s.files.Peek(s.request("", "/").Origin).After(policy.History{old}))
+	s.files = OneFile(s.files.Peek(s.request("", "/").Origin).After(policy.OldVersions{old}))
 	return s
 }
 

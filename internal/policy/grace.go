@@ -29,18 +29,18 @@ type OldVersion struct {
 	Cause    Cause
 }
 
-// History is old versions, newest first. No two of them decide alike. Its methods never change it.
-type History []OldVersion
+// OldVersions are listed newest first. No two of them decide alike. No method changes the list.
+type OldVersions []OldVersion
 
 // allowsAll stands for what is forgotten.
 var allowsAll = AsGiven(nil)
 
-// With returns the history with more versions. Of those that decide alike it keeps the one replaced last.
-func (h History) With(more ...OldVersion) History {
+// With returns the list with more versions. Of those that decide alike it keeps the one replaced last.
+func (h OldVersions) With(more ...OldVersion) OldVersions {
 	all := slices.Concat(h, more)
 	slices.SortStableFunc(all, func(a, b OldVersion) int { return b.Replaced.Compare(a.Replaced) })
 
-	var kept History
+	var kept OldVersions
 	size := 0
 	for _, old := range all {
 		if kept.Has(old.Digest) {
@@ -59,13 +59,13 @@ func (h History) With(more ...OldVersion) History {
 	return kept
 }
 
-// Has reports whether the history holds a version with that digest.
-func (h History) Has(digest uint64) bool {
+// Has reports whether there is a version with that digest.
+func (h OldVersions) Has(digest uint64) bool {
 	return slices.ContainsFunc(h, func(old OldVersion) bool { return old.Digest == digest })
 }
 
 // Since returns the versions that were replaced after t.
-func (h History) Since(t time.Time) History {
+func (h OldVersions) Since(t time.Time) OldVersions {
 	end := slices.IndexFunc(h, func(old OldVersion) bool { return !old.Replaced.After(t) })
 	if end < 0 {
 		return h
@@ -73,10 +73,10 @@ func (h History) Since(t time.Time) History {
 	return slices.Clone(h[:end]) // the rest must not stay in memory
 }
 
-// After returns the version as the successor of those in a history.
-func (v *Version) After(h History) *Version {
+// After returns the version as the successor of the old ones.
+func (v *Version) After(h OldVersions) *Version {
 	next := *v
-	next.history = h
+	next.old = h
 	return &next
 }
 
@@ -94,7 +94,7 @@ func (p *Policy) Grace(v *Version, now time.Time) (until time.Time, why Cause, r
 // held yields the other versions that were replaced less than grace ago, newest first.
 func (v *Version) held(now time.Time, grace time.Duration) iter.Seq[OldVersion] {
 	return func(yield func(OldVersion) bool) {
-		for _, old := range v.history {
+		for _, old := range v.old {
 			isRecent := grace > 0 && now.Before(old.Replaced.Add(grace))
 			if isRecent && old.Digest != v.Digest && !yield(old) {
 				return

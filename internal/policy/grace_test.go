@@ -11,7 +11,7 @@ import (
 
 // replace returns next as the version that took the place of previous.
 func replace(previous, next *Version, at time.Time) *Version {
-	return next.After(previous.history.With(OldVersion{previous.After(nil), at, Changed}))
+	return next.After(previous.old.With(OldVersion{previous.After(nil), at, Changed}))
 }
 
 func TestGraceCoversEveryVersionStillHeld(t *testing.T) {
@@ -56,8 +56,8 @@ func TestHistoryIsBoundedAndThenLenient(t *testing.T) {
 			v = replace(v, at(i+1), noon)
 		}
 		r := get(p, "GPTBot", "/a")
-		if got := p.Rule(v, r).Grace; got != c.overflow || len(v.history) > maxOldVersions+1 {
-			t.Errorf("%.20q %d times: grace = %v, with %d versions", c.line, c.changes, got, len(v.history))
+		if got := p.Rule(v, r).Grace; got != c.overflow || len(v.old) > maxOldVersions+1 {
+			t.Errorf("%.20q %d times: grace = %v, with %d versions", c.line, c.changes, got, len(v.old))
 		}
 		if r.Time = noon.Add(time.Hour); p.Rule(v, r).Grace {
 			t.Errorf("%.20q: grace does not end", c.line)
@@ -68,7 +68,7 @@ func TestHistoryIsBoundedAndThenLenient(t *testing.T) {
 func TestGraceSaysWhyAndUntilWhen(t *testing.T) {
 	p := newPolicy(t, Config{Grace: time.Hour})
 	v, shuffled := version(p, "User-agent: *|Disallow: /a|Disallow: /b"), version(p, "User-agent: *|Disallow: /b|Disallow: /a")
-	history := History{}.With(OldVersion{version(p, ""), noon, OwnText}, OldVersion{shuffled, noon.Add(time.Minute), Changed})
+	history := OldVersions{}.With(OldVersion{version(p, ""), noon, OwnText}, OldVersion{shuffled, noon.Add(time.Minute), Changed})
 	if until, why, running := p.Grace(v.After(history), noon); !running || why != OwnText || !until.Equal(noon.Add(time.Hour)) {
 		t.Errorf("running = %v, until %v, because of %q", running, until, why)
 	}

@@ -20,7 +20,7 @@ type Version struct {
 	Findings []robotstxt.Finding
 
 	hasTrap bool
-	history History
+	old     OldVersions
 }
 
 // AsGiven returns a text as crawlers read it, without looking for mistakes.

@@ -16,31 +16,31 @@ func (s *Source) choose(ctx context.Context, o urlpath.Origin, now time.Time, n 
 		file := s.file.entry()
 		return file, file.snapshot.Load()
 	}
-	if lender, lent := s.lender(ctx, o, st, now, n); lender != nil {
-		return lender, lent
+	if other, otherState := s.fallback(ctx, o, st, now, n); other != nil {
+		return other, otherState
 	}
 	return own, st
 }
 
-// mayBorrow reports whether an origin may be judged by the file of its host's usual origin.
+// mayFallBack reports whether an origin may be judged by the file of its host's usual origin.
 //
 // A client can add any port to Host, and often any X-Forwarded-Host. Each such origin has a copy of
 // its own, so that the client chooses nothing for others. But it must not be a way around the rules.
-func mayBorrow(o urlpath.Origin, own *state, n need) bool {
+func mayFallBack(o urlpath.Origin, own *state, n need) bool {
 	switch {
 	case o.Port == 0 && o.ForwardedHost == "":
 		return false
-	case !own.draft.isReal():
+	case !own.file.isReal():
 		return n != toServe // the site itself knows best what to give this visitor
 	case o.ForwardedHost != "":
 		return false // the site answered for that name, which may be another tenant's
 	}
-	return !own.copy.draft.hasRules
+	return !own.copy.file.hasRules
 }
 
-// lender returns the first of the host's usual origins that has rules, or nil.
-func (s *Source) lender(ctx context.Context, o urlpath.Origin, own *state, now time.Time, n need) (*entry, *state) {
-	if !mayBorrow(o, own, n) {
+// fallback returns the first of the host's usual origins that has rules, or nil.
+func (s *Source) fallback(ctx context.Context, o urlpath.Origin, own *state, now time.Time, n need) (*entry, *state) {
+	if !mayFallBack(o, own, n) {
 		return nil, nil
 	}
 	// Only a made-up origin is worth more requests to the site, and none is while the site is unwell.
@@ -59,7 +59,7 @@ func (s *Source) lender(ctx context.Context, o urlpath.Origin, own *state, now t
 			e = s.open(usual)
 		}
 		st := e.await(ctx, now, n)
-		if st.copy == nil || !st.copy.draft.hasRules {
+		if st.copy == nil || !st.copy.file.hasRules {
 			continue
 		}
 		// Many sites say "Disallow: /" on every origin but the real one, which may well be o.

@@ -16,27 +16,32 @@ type Copy struct {
 	// Location is where on the same host crawlers are redirected to for the file, if they are.
 	Location string
 
-	draft    *draft
+	file     *preparedFile
 	modified time.Time
 }
 
-func newCopy(d *draft, history policy.History, modified time.Time) *Copy {
-	c := &Copy{Version: d.enforced.After(history), draft: d, modified: modified}
+func newCopy(st *state, modified time.Time) *Copy {
+	f, old := st.file, st.history.Old
+	if f.Failed {
+		// No crawler has been given the added lines.
+		old = old.With(policy.OldVersion{Version: f.own, Replaced: st.installed, Cause: policy.OwnText})
+	}
+	c := &Copy{Version: f.enforced.After(old), file: f, modified: modified}
 	if !c.Served() {
-		c.Location = d.location
+		c.Location = f.Location
 	}
 	return c
 }
 
 // Served reports whether the handler answers /robots.txt with this copy. c may be nil.
-func (c *Copy) Served() bool { return c != nil && c.draft != nil && c.draft.servedHeader != nil }
+func (c *Copy) Served() bool { return c != nil && c.file != nil && c.file.servedHeader != nil }
 
 // ServeHTTP answers a request for /robots.txt with a copy that is Served.
 func (c *Copy) ServeHTTP(w http.ResponseWriter, r *http.Request) {
-	for name, values := range c.draft.servedHeader {
+	for name, values := range c.file.servedHeader {
 		w.Header()[name] = slices.Clone(values)
 	}
-	modified, err := http.ParseTime(c.draft.servedHeader.Get("Last-Modified"))
+	modified, err := http.ParseTime(c.file.servedHeader.Get("Last-Modified"))
 	if err != nil {
 		modified = c.modified
 	}

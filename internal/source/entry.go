@@ -1,12 +1,11 @@
 package source
 
 import (
+	"sync"
 	"sync/atomic"
 	"time"
 
-	"go.uber.org/zap"
-
-	"github.com/caddyrobotsenforce/caddy-robots-enforce/internal/policy"
+	"github.com/caddyrobotsenforce/caddy-robots-enforce/internal/source/history"
 	"github.com/caddyrobotsenforce/caddy-robots-enforce/internal/urlpath"
 )
 
@@ -19,7 +18,8 @@ type entry struct {
 	named  bool // the config names the origin
 	known  bool // it is named, or an earlier config or run knew it
 
-	inheriting flight // of inherit, which runs once
+	restoring   *task // of restore
+	restoreOnce sync.Once
 
 	state    state // guarded by host.mu
 	snapshot atomic.Pointer[state]
@@ -27,147 +27,113 @@ type entry struct {
 
 // state is all that changes in an entry. A snapshot of it never changes.
 type state struct {
-	restraint
-	flight *flight // the renewal under way, or nil
+	backoff
+	renewal *task // nil unless one is under way
 
-	draft     *draft // nil while nothing is in force
+	file      *preparedFile // nil while nothing is in force
 	installed time.Time
-	// gave is set once a visitor has had the draft's rules through this entry.
-	gave bool
 	// usesFile is set once /robots.txt is known to reach a handler that has a File.
 	usesFile bool
 
-	// These are derived from the host in publish.
-	copy     *Copy
-	recalled bool
-	rumour   rumour
+	// These are set by host.publish.
+	copy    *Copy
+	history history.History
+	loaded  bool
 }
 
 // noState is the state of an origin that nothing is known of.
 var noState = new(state)
 
-// where is the entry's field in the log.
-func (e *entry) where() zap.Field {
-	if e.isFile {
-		return zap.String("file", e.source.File)
-	}
-	return zap.String("host", e.origin.Host)
-}
-
-// join attaches a new entry to its host, if claim agrees.
-func (e *entry) join(key hostKey, claim func() bool) {
-	library := e.source.library
+// attach adds a new entry to its host, unless the origin has got another meanwhile.
+func (e *entry) attach(key hostKey) {
+	s := e.source
 	e.snapshot.Store(noState)
-	e.inheriting.done = make(chan struct{})
-	if e.known || !e.source.newcomers.isLong() {
-		e.inheriting.began = time.Now()
-	}
-	attach := func(time.Time) {
-		if library.isClosed() || !claim() {
+	e.restoring = newTask(e.known || !s.firstFetches.isLong())
+	add := func(time.Time) {
+		if s.manager.isClosed() || (!e.isFile && !s.add(e)) {
 			return
 		}
 		e.host.entries = append(e.host.entries, e)
 		e.host.named = e.host.named || e.named
-		if e.known { // a newcomer waits for its turn, so that a flood does not reach the storage either
-			go e.inherit()
+		if e.known { // any other waits for its first fetch, so that a flood does not reach the storage either
+			e.startRestore()
 		}
 	}
 	for done := false; !done; { // the host may be evicted between the two steps
-		e.host = library.hosts.open(key)
-		done = e.host.update(attach)
+		e.host = s.manager.hosts.open(key)
+		done = e.host.commit(add)
 	}
 }
 
-// inherit recalls the host's past, and enforces its last good answer until the site gives a new one.
-func (e *entry) inherit() {
-	defer close(e.inheriting.done)
+// set changes a part of the state on which the copy does not depend. It does nothing once the host is evicted.
+func (e *entry) set(change func(*state)) {
+	e.host.mu.Lock()
+	defer e.host.mu.Unlock()
+	if !e.host.evicted {
+		change(&e.state)
+		e.snapshot.Store(new(e.state))
+	}
+}
+
+// startRestore does nothing after its first call.
+func (e *entry) startRestore() { e.restoreOnce.Do(func() { go e.restoring.run(e.restore) }) }
+
+// restore loads the host's history, and enforces its last good answer until the site gives a new one.
+func (e *entry) restore() {
 	s := e.source
 	if s.file != nil && !e.isFile {
-		<-s.file.entry().inheriting.done // see settle
+		<-s.file.entry().restoring.done // for historyOfFile
 	}
-	last := e.host.recall(s.library.archive)
-	if last == nil || last.fromFile || s.usesFile(*last) {
+	last := e.host.load(s.manager.store)
+	if last == nil || last.FromFile || s.usesFile(*last) {
 		return
 	}
-	s.library.drafting <- struct{}{}
-	d := s.draftOf(*last)
-	<-s.library.drafting
-	e.host.update(func(now time.Time) {
-		if !e.state.draft.isReal() {
-			e.install(d, now)
+	s.manager.parsing <- struct{}{}
+	f := s.prepare(*last)
+	<-s.manager.parsing
+	e.host.commit(func(now time.Time) {
+		if !e.state.file.isReal() {
+			e.install(f, now)
 		}
 	})
 }
 
-// install puts a draft in force, and reports whether its rules are new. The caller is in host.update.
-func (e *entry) install(d *draft, now time.Time) (changed bool) {
-	old := e.state.draft
-	if d == old {
+// install puts a file in force, and reports whether it replaces other rules. The caller is in host.commit.
+func (e *entry) install(f *preparedFile, now time.Time) (changed bool) {
+	old := e.state.file
+	if f == old {
 		return false
 	}
-	e.state.draft, e.state.installed = d, now
-	if d.provisional {
+	e.state.file, e.state.installed = f, now
+	if f.Failed {
 		return false
 	}
-	e.host.serve(d, now)
+	e.host.setCurrent(f, now)
 	if !e.state.usesFile {
-		e.logLoaded(old, d)
+		e.logLoaded(old, f)
 	}
-	if !old.isReal() || old.served.Digest == d.served.Digest {
-		return false
-	}
-	if e.state.gave {
-		// The host's current version may have been that of another handler on the site.
-		e.host.past.gave(old.served, policy.Changed, now)
-	}
-	e.state.gave = false
-	return true
+	return old.isReal() && old.served.Digest != f.served.Digest
 }
 
-// give notes that a visitor is about to get the text that goes with a draft, and tells the peers.
-// Without a real draft, that is the site's own text, whatever it is.
-func (e *entry) give(d *draft) {
-	if !d.isReal() {
-		e.host.update(func(time.Time) { e.host.ownTextGiven = true })
-		return
-	}
-	if e.announce(d, wasGiven) {
-		time.Sleep(headStart)
-	}
-	e.host.update(func(now time.Time) {
-		e.host.past.gave(d.served, policy.Changed, now)
-		e.state.gave = e.state.gave || d == e.state.draft
-	})
-}
-
-// settle makes up for what visitors were given without our seeing it, such as before the module
-// first ran. It has to wait for the site's text. The caller is in host.update.
-func (e *entry) settle(now time.Time) {
-	h, d := e.host, e.state.draft
-	if !h.ownTextGiven || !d.isReal() {
-		return
-	}
-	h.ownTextGiven = false
-	if e.state.usesFile && !e.isFile {
-		// The file has been in force since before this origin's first visit, and knows what it replaced.
-		h.past.merge(e.source.file.entry().host.lockedPast(), now)
-		return
-	}
-	h.past.gave(d.verbatim, policy.OwnText, now)
-}
-
-// publish makes the state visible to requests. The caller is in host.update.
-func (e *entry) publish(now time.Time) {
-	h, st := e.host, &e.state
-	st.recalled, st.rumour = h.recalled, h.rumour
-	if st.draft != nil {
-		old, history := st.copy, h.past.old
-		if st.draft.provisional {
-			// No crawler has been given the added lines.
-			history = history.With(policy.OldVersion{Version: st.draft.verbatim, Replaced: st.installed, Cause: policy.OwnText})
+// give notes that a visitor is about to get the file of a snapshot, and tells the peers.
+// Without a real file, the visitor gets the site's own text, whatever it is. e may be nil.
+func (e *entry) give(st *state) {
+	switch f := st.file; {
+	case e == nil:
+	case !f.isReal():
+		e.host.commit(func(time.Time) { e.host.history.GiveOwnText() })
+	case !st.history.HasGiven(f.served, e.source.manager.now()):
+		if e.announce(f, wasGiven) {
+			time.Sleep(announceDelay)
 		}
-		st.copy = newCopy(st.draft, history, h.modified)
-		e.logGrace(old, now)
+		e.host.commit(func(now time.Time) { e.host.history.Give(f.served, now) })
 	}
-	e.snapshot.Store(new(*st))
+}
+
+// historyOfFile returns the history of the File that the origin uses, or nil. It needs host.mu.
+func (e *entry) historyOfFile() *history.History {
+	if !e.state.usesFile {
+		return nil
+	}
+	return &e.source.file.entry().snapshot.Load().history
 }

@@ -7,7 +7,7 @@ import (
 	"sync"
 	"time"
 
-	"github.com/caddyrobotsenforce/caddy-robots-enforce/internal/policy"
+	"github.com/caddyrobotsenforce/caddy-robots-enforce/internal/source/fetch"
 )
 
 const (
@@ -18,29 +18,21 @@ const (
 	settleTime = pollInterval * 4 / 5
 )
 
-// treatment is all that decides what is made of a text.
-type treatment struct {
-	policy         *policy.Policy
-	monitor, paced bool
-}
-
-func (c *Config) treatment() treatment { return treatment{c.Policy, c.Monitor, c.Paced} }
-
 type fileKey struct {
 	path string
-	treatment
+	parseOptions
 }
 
-// watchedFile is a File, for all the Sources that treat it alike.
+// watchedFile is a File, for all the Sources that have the same parseOptions.
 // It compares content and not times, which a deployment may keep or set back.
 type watchedFile struct {
 	// entry puts the file in force at its first call, which a config that is only validated never makes.
 	entry   func() *entry
 	sources []*Source
 
-	mu    sync.Mutex // is taken before any host's
-	text  []byte     // as last read
-	since time.Time  // when that was first read, on the real clock
+	mu    sync.Mutex
+	text  []byte    // as last read
+	since time.Time // when that was first read, on the real clock
 }
 
 func watchFile(s *Source) (*watchedFile, error) {
@@ -48,22 +40,27 @@ func watchFile(s *Source) (*watchedFile, error) {
 	if err != nil {
 		return nil, err
 	}
-	first := s.draftOf(fileAnswer(text))
-	f := &watchedFile{text: first.text}
+	first := s.prepareFile(text)
+	f := &watchedFile{text: first.Text}
 	f.entry = sync.OnceValue(func() *entry {
 		e := &entry{source: s, isFile: true, named: true, known: true}
-		e.join(s.keyOfFile(), func() bool { return true })
-		e.takeInFile(first, nil)
+		e.attach(s.keyOfFile())
+		e.recordRead(first, nil)
 		return e
 	})
 	return f, nil
 }
 
-func fileAnswer(text []byte) answer { return answer{text: text, reached: true, fromFile: true} }
+func (s *Source) prepareFile(text []byte) *preparedFile {
+	return s.prepare(fetch.Answer{Text: text, Reached: true, FromFile: true})
+}
 
-// keyOfFile tells apart the treatments of a file by what they serve, which a restart leaves alone.
+// usesFile reports whether the File takes the place of the site's answer.
+func (s *Source) usesFile(a fetch.Answer) bool { return a.Reached && s.file != nil }
+
+// keyOfFile tells apart the options for a file by what they add to it, which a restart leaves alone.
 func (s *Source) keyOfFile() hostKey {
-	added := s.draftOf(fileAnswer(nil)).served
+	added := s.prepareFile(nil).served
 	name := fmt.Sprintf("file %q with %s", s.File, added.Hash)
 	return hostKey{name: name, topic: name}
 }
@@ -75,60 +72,60 @@ func (f *watchedFile) check() {
 	}
 	defer f.mu.Unlock()
 	e := f.entry()
-	if e.source.library.isClosed() {
+	if e.source.manager.isClosed() {
 		return
 	}
-	old := e.snapshot.Load().draft
+	old := e.snapshot.Load().file
 	text, err := ReadFile(e.source.File)
 	switch {
 	case err != nil:
-		e.takeInFile(nil, err)
+		e.recordRead(nil, err)
 	case !bytes.Equal(text, f.text):
 		f.text, f.since = slices.Clone(text), time.Now()
-	case bytes.Equal(text, old.text):
-		e.takeInFile(old, nil)
+	case bytes.Equal(text, old.Text):
+		e.recordRead(old, nil)
 	case time.Since(f.since) >= settleTime:
-		e.takeInFile(e.source.draftOf(fileAnswer(f.text)), nil)
+		e.recordRead(e.source.prepareFile(f.text), nil)
 		for _, s := range f.sources {
 			s.each((*entry).followEdit)
 		}
 	}
 }
 
-// takeInFile notes the outcome of reading the file in the file's own entry.
-func (e *entry) takeInFile(d *draft, err error) {
-	e.host.update(func(now time.Time) {
-		if d != nil {
-			e.install(d, now)
+// recordRead notes the outcome of reading the file in the file's own entry.
+func (e *entry) recordRead(f *preparedFile, err error) {
+	e.host.commit(func(now time.Time) {
+		if f != nil {
+			e.install(f, now)
 		}
 		try := attempt{err: err}
 		e.logAttempt(try)
-		e.state.note(try, now)
-		e.state.pause = 0 // a disk needs no restraint
+		e.state.record(try, now)
+		e.state.pause = 0 // a disk needs no backoff
 	})
 }
 
-// follow puts the file's draft in force for an origin. The caller is in host.update.
+// follow puts the File in force for an origin. The caller is in host.commit.
 func (e *entry) follow(now time.Time) {
-	file := e.source.file.entry().snapshot.Load()
-	if file.draft != nil { // it is nil if the Library was closed before the file's first use
-		e.state.usesFile, e.state.confirmed = true, file.confirmed
-		e.install(file.draft, now)
+	st := e.source.file.entry().snapshot.Load()
+	if st.file != nil { // it is nil if the Manager was closed before the File's first use
+		e.state.usesFile, e.state.confirmed = true, st.confirmed
+		e.install(st.file, now)
 	}
 }
 
 func (e *entry) followEdit() {
 	if e.snapshot.Load().usesFile {
-		e.host.update(e.follow)
+		e.host.commit(e.follow)
 	}
 }
 
-// landOnFile ends the flight of an origin that uses the file.
-func (e *entry) landOnFile() {
+// renewFromFile ends the renewal of an origin that uses the file.
+func (e *entry) renewFromFile() {
 	e.source.file.check()
-	e.host.update(func(now time.Time) {
-		e.state.restraint = restraint{ended: now, hinted: e.state.hinted}
-		e.state.flight = nil
+	e.host.commit(func(now time.Time) {
+		e.state.backoff = backoff{ended: now, hinted: e.state.hinted}
+		e.state.renewal = nil
 		e.follow(now)
 	})
 }

@@ -42,10 +42,25 @@ func TestAnEditToTheFileIsNoticedWithinASecond(t *testing.T) {
 	})
 }
 
+func TestAFileThatIsStillBeingWrittenIsNotPutInForce(t *testing.T) {
+	inBubble(t, withFile, func(n *node) {
+		n.write("User-agent: *\nDisallow: /") // the start of the rules
+		// A poll and a renewal can each read the file, one just after the other.
+		n.file.check()
+		time.Sleep(settleTime - time.Millisecond)
+		n.file.check()
+		n.want(shop, "/", passes)
+
+		time.Sleep(time.Millisecond)
+		n.file.check()
+		n.want(shop, "/", inGrace)
+	})
+}
+
 func TestAFilesGraceRunsFromItsFirstLoad(t *testing.T) {
 	inBubble(t, func(n *node) { withFile(n); withTrap(n) }, func(n *node) {
 		n.want(origin("early.test"), "/trap", inGrace)
-		n.library.Close()
+		n.manager.Close()
 		time.Sleep(day)
 		n.restart()
 		n.want(shop, "/trap", punished)
@@ -79,22 +94,22 @@ func TestEveryOneOfManyFilesIsWatched(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		n, dir := newNode(t), t.TempDir()
 		n.restart()
-		library := NewLibrary(n.library.hosts, n.storage, n.Log)
-		defer library.Close()
+		manager := NewManager(n.manager.hosts, n.storage, n.Log)
+		defer manager.Close()
 		for i := range 4 * pollsPerTick {
 			n.config.File = filepath.Join(dir, fmt.Sprint(i/2))
 			n.write(rules)
-			_, err := library.Open(n.config)
+			_, err := manager.Open(n.config)
 			testkit.Must(t, err)
 		}
-		if len(library.polled) != 2*pollsPerTick || len(n.storage.keys()) > 0 {
-			t.Fatalf("%d files are watched, and %d stored before the start", len(library.polled), len(n.storage.keys()))
+		if len(manager.files) != 2*pollsPerTick || len(n.storage.Keys()) > 0 {
+			t.Fatalf("%d files are watched, and %d stored before the start", len(manager.files), len(n.storage.Keys()))
 		}
-		library.Start()
+		manager.Start()
 		n.write(moreRules)
 		time.Sleep(2 * time.Second)
 		synctest.Wait()
-		if got := library.sources[len(library.sources)-1].Peek(shop).Text; string(got) != moreRules {
+		if got := manager.sources[len(manager.sources)-1].Peek(shop).Text; string(got) != moreRules {
 			t.Errorf("the last file is %q", got)
 		}
 	})

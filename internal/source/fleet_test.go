@@ -7,13 +7,13 @@ import (
 	"time"
 )
 
-// line is Peers on which everybody hears everything.
-type line struct {
+// bus is Peers on which everybody hears everything.
+type bus struct {
 	mu        sync.Mutex
 	listeners []func(key, hash string)
 }
 
-func (l *line) Announce(key, hash string) {
+func (l *bus) Announce(key, hash string) {
 	l.mu.Lock()
 	defer l.mu.Unlock()
 	for _, hear := range l.listeners {
@@ -21,7 +21,7 @@ func (l *line) Announce(key, hash string) {
 	}
 }
 
-func (l *line) Listen(hear func(key, hash string)) func() {
+func (l *bus) Listen(hear func(key, hash string)) func() {
 	l.mu.Lock()
 	defer l.mu.Unlock()
 	l.listeners = append(l.listeners, hear)
@@ -30,7 +30,7 @@ func (l *line) Listen(hear func(key, hash string)) func() {
 
 func inFleet(t *testing.T, test func(a, b *node)) {
 	t.Helper()
-	inBubble(t, func(a *node) { a.config.Peers = new(line); withTrap(a) }, func(a *node) {
+	inBubble(t, func(a *node) { a.config.Peers = new(bus); withTrap(a) }, func(a *node) {
 		b := newNode(a.t)
 		b.config.Peers, b.options = a.config.Peers, a.options
 		b.restart()
@@ -59,14 +59,14 @@ func TestANodeThatCannotGetAPeersVersionWaitsForIt(t *testing.T) {
 		a.say("")
 		a.read(shop)
 		b.want(shop, "/private/", passes)
-		time.Sleep(disputeTime)
+		time.Sleep(time.Minute)
 		b.want(shop, "/private/", punished)
 	})
 }
 
 func TestWhatAPeerGaveOutIsInGraceHereToo(t *testing.T) {
 	inFleet(t, func(a, b *node) {
-		a.library.Close()
+		a.manager.Close()
 		b.outlive()
 		b.crawl(shop, "/")
 		a.reload()

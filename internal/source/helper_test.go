@@ -3,13 +3,9 @@ package source
 import (
 	"context"
 	"fmt"
-	"io/fs"
-	"maps"
 	"net/http"
 	"net/http/httptest"
 	"net/url"
-	"slices"
-	"sync"
 	"sync/atomic"
 	"testing"
 	"testing/synctest"
@@ -19,6 +15,7 @@ import (
 	"go.uber.org/zap/zaptest/observer"
 
 	"github.com/caddyrobotsenforce/caddy-robots-enforce/internal/policy"
+	"github.com/caddyrobotsenforce/caddy-robots-enforce/internal/source/fetch"
 	"github.com/caddyrobotsenforce/caddy-robots-enforce/internal/testkit"
 	"github.com/caddyrobotsenforce/caddy-robots-enforce/internal/urlpath"
 )
@@ -29,6 +26,8 @@ const (
 	rules     = "User-agent: *\nDisallow: /private/\n"
 	moreRules = rules + "Disallow: /new/\n"
 	day       = 24 * time.Hour
+	// storageWait is how long a call to the storage may hang.
+	storageWait = 5 * time.Second
 )
 
 // shop is the one host that the config names.
@@ -40,7 +39,7 @@ func origin(host string) urlpath.Origin { return urlpath.NewOrigin(false, host) 
 type node struct {
 	*Source
 	t       testing.TB
-	storage *memoryStorage
+	storage *testkit.Storage
 	options policy.Config
 	config  Config
 	logs    *observer.ObservedLogs
@@ -52,12 +51,12 @@ type node struct {
 func newNode(tb testing.TB) *node {
 	tb.Helper()
 	core, logs := observer.New(zap.WarnLevel)
-	n := &node{t: tb, storage: newStorage(), options: policy.Config{Grace: day}, logs: logs}
+	n := &node{t: tb, storage: new(testkit.Storage), options: policy.Config{Grace: day}, logs: logs}
 	n.config = Config{Ports: []uint16{0, 8080}, Site: n, Refresh: time.Minute, CountsStrikes: true, Log: zap.New(core)}
 	n.say(rules)
 	tb.Cleanup(func() {
 		if n.Source != nil {
-			n.library.Close()
+			n.manager.Close()
 		}
 	})
 	return n
@@ -79,14 +78,14 @@ func inBubble(t *testing.T, setUp, test func(*node)) {
 func (n *node) restart() {
 	if n.Source != nil {
 		synctest.Wait()
-		n.library.Close()
+		n.manager.Close()
 	}
 	n.load(NewHosts(time.Now))
 	synctest.Wait()
 }
 
 func (n *node) reload() {
-	old := n.library
+	old := n.manager
 	n.load(old.hosts)
 	old.Close()
 	synctest.Wait()
@@ -96,10 +95,10 @@ func (n *node) load(hosts *Hosts) {
 	var err error
 	n.config.Policy, err = policy.New(n.options)
 	testkit.Must(n.t, err)
-	library := NewLibrary(hosts, n.storage, n.config.Log)
-	n.Source, err = library.Open(n.config)
+	manager := NewManager(hosts, n.storage, n.config.Log)
+	n.Source, err = manager.Open(n.config)
 	testkit.Must(n.t, err)
-	library.Start()
+	manager.Start()
 }
 
 func (n *node) answer(h http.HandlerFunc) { n.backend.Store(&h) }
@@ -119,16 +118,29 @@ func (n *node) saySlowly(text string) {
 	})
 }
 
-func (n *node) Names(host string) bool                { return host == shop.Host }
-func (n *node) Locate(urlpath.Origin, *url.URL) Place { return SameSite }
+func (n *node) Names(host string) bool { return host == shop.Host }
+
+func (n *node) Locate(from urlpath.Origin, u *url.URL) fetch.Place {
+	if u.Hostname() != from.Host {
+		return fetch.OtherSite
+	}
+	return fetch.SameSite
+}
+
+func isProbe(r *http.Request) bool { return fetch.ProbeOf(r.Context()) != nil }
 
 func (n *node) Get(ctx context.Context, w http.ResponseWriter, o urlpath.Origin, u *url.URL) {
-	n.handle(probeOf(ctx).owner, w, httptest.NewRequestWithContext(ctx, http.MethodGet, u.String(), nil), o)
+	r := httptest.NewRequestWithContext(ctx, http.MethodGet, u.String(), nil)
+	if u.Path != "/robots.txt" || u.Hostname() != o.Host {
+		(*n.backend.Load())(w, r)
+		return
+	}
+	n.handle(fetch.ProbeOf(ctx).Owner.(*Source), w, r, o)
 }
 
 func (n *node) handle(s *Source, w http.ResponseWriter, r *http.Request, o urlpath.Origin) {
 	c, _ := s.Answer(w, r, o, func(w http.ResponseWriter, r *http.Request) error {
-		if IsOwnRequest(r.Context()) {
+		if isProbe(r) {
 			n.fetches.Add(1)
 		}
 		(*n.backend.Load())(w, r)
@@ -200,57 +212,4 @@ func (n *node) wantWarning(text string) {
 	if got := n.logs.FilterMessageSnippet(text).Len(); got != 1 {
 		n.t.Errorf("%d warnings say %q: %v", got, text, n.logs.All())
 	}
-}
-
-// memoryStorage is a Storage in a map.
-type memoryStorage struct {
-	mu      sync.Mutex
-	values  map[string][]byte
-	times   map[string]time.Time
-	trouble func(writes bool) error // is called first, without the lock
-}
-
-func newStorage() *memoryStorage {
-	return &memoryStorage{values: map[string][]byte{}, times: map[string]time.Time{}, trouble: func(bool) error { return nil }}
-}
-
-func (m *memoryStorage) do(writes bool, f func() (found bool)) error {
-	if err := m.trouble(writes); err != nil {
-		return err
-	}
-	m.mu.Lock()
-	defer m.mu.Unlock()
-	if !f() {
-		return fs.ErrNotExist
-	}
-	return nil
-}
-
-func (m *memoryStorage) Load(_ context.Context, key string) (value []byte, err error) {
-	err = m.do(false, func() bool { value = m.values[key]; return value != nil })
-	return value, err
-}
-
-func (m *memoryStorage) Store(_ context.Context, key string, value []byte) error {
-	return m.do(true, func() bool { m.values[key], m.times[key] = value, time.Now(); return true })
-}
-
-func (m *memoryStorage) Delete(_ context.Context, key string) error {
-	return m.do(true, func() bool { delete(m.values, key); return true })
-}
-
-func (m *memoryStorage) List(context.Context, string, bool) (keys []string, err error) {
-	err = m.do(false, func() bool { keys = slices.Collect(maps.Keys(m.values)); return keys != nil })
-	return keys, err
-}
-
-func (m *memoryStorage) Describe(_ context.Context, key string) (size int64, modified time.Time, err error) {
-	err = m.do(false, func() bool { size, modified = int64(len(m.values[key])), m.times[key]; return size > 0 })
-	return size, modified, err
-}
-
-func (m *memoryStorage) keys() []string {
-	m.mu.Lock()
-	defer m.mu.Unlock()
-	return slices.Collect(maps.Keys(m.values))
 }

@@ -25,8 +25,8 @@ func TestAFloodSparesTheNamedHost(t *testing.T) {
 			n.Peek(tenant(i))
 		}
 		n.wantWarning("too many new hosts")
-		if held := len(n.Status()); len(n.library.Warnings()) != 1 || held > maxQueued+queueBurst+queueWorkers {
-			n.t.Errorf("%d hosts are held, with the warnings %q", held, n.library.Warnings())
+		if held := len(n.Status()); len(n.manager.Warnings()) != 1 || held > maxQueued+queueBurst+queueWorkers {
+			n.t.Errorf("%d hosts are held, with the warnings %q", held, n.manager.Warnings())
 		}
 		n.want(shop, "/private/", punished)
 		n.say(moreRules)
@@ -38,7 +38,7 @@ func TestAFloodSparesTheNamedHost(t *testing.T) {
 			n.t.Errorf("%d fetches in a second", got)
 		}
 		time.Sleep(time.Minute)
-		if warnings := n.library.Warnings(); warnings != nil {
+		if warnings := n.manager.Warnings(); warnings != nil {
 			n.t.Errorf("after the flood: %q", warnings)
 		}
 	})
@@ -81,7 +81,7 @@ func floodHeap(t *testing.T, hosts int, line string, lines int) (bytes int) {
 	t.Helper()
 	setUp := func(n *node) {
 		n.options.Disallow, n.config.Log = []string{"ai"}, zap.NewNop()
-		n.storage.trouble = func(bool) error { return errors.New("it would be on the heap too") }
+		n.storage.Trouble = func(bool) error { return errors.New("it would be on the heap too") }
 		n.answer(func(w http.ResponseWriter, r *http.Request) {
 			fmt.Fprintf(w, "%sDisallow: /%s\n%s", rules, r.Host, strings.Repeat(line+"\n", lines))
 		})
@@ -104,7 +104,7 @@ func floodHeap(t *testing.T, hosts int, line string, lines int) (bytes int) {
 		if n.find(shop) == nil || n.find(tenant(0)) != nil || n.find(tenant(hosts-1)) == nil || n.find(regular) != first {
 			n.t.Errorf("%q: the wrong hosts were evicted", line)
 		}
-		time.Sleep(2 * storageTimeout)
+		time.Sleep(2 * storageWait)
 	})
 	return bytes
 }

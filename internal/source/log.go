@@ -10,9 +10,17 @@ import (
 // advice goes with each warning about our own requests.
 const advice = "the module asks the site less and less often; with the `file` option it makes no requests to the site"
 
-// The callers of all these are in host.update.
+// where is the entry's field in the log.
+func (e *entry) where() zap.Field {
+	if e.isFile {
+		return zap.String("file", e.source.File)
+	}
+	return zap.String("host", e.origin.Host)
+}
 
-func (e *entry) logLoaded(old, next *draft) {
+// The callers of all that follows are in host.commit.
+
+func (e *entry) logLoaded(old, next *preparedFile) {
 	log, v := e.source.Log, next.enforced
 	if old == nil || old.enforced.Hash != v.Hash {
 		log.Info("robots.txt loaded", e.where(), zap.String("robots_hash", v.Hash), zap.Int("bytes", len(v.Text)))
@@ -40,22 +48,22 @@ func (e *entry) logAttempt(try attempt) {
 	}
 	switch {
 	case try.err != nil && st.err == nil:
-		log.Warn("cannot get robots.txt; "+st.fallback(), e.where(), zap.Error(try.err), adviceField)
+		log.Warn("cannot get robots.txt; "+st.consequence(), e.where(), zap.Error(try.err), adviceField)
 	case try.err == nil && st.err != nil:
 		log.Info("robots.txt can be had again", e.where())
 	}
 	wasSlow := st.isPaused() && st.err == nil
-	if try.err == nil && try.isBurden() && !wasSlow {
+	if try.err == nil && try.isBad() && !wasSlow {
 		log.Warn("the site is slow to give its robots.txt", e.where(), zap.Duration("duration", try.took), adviceField)
 	}
 }
 
-// fallback says what holds while the file cannot be had.
-func (st *state) fallback() string {
+// consequence says what holds while the file cannot be had.
+func (st *state) consequence() string {
 	switch {
-	case st.draft == nil:
+	case st.file == nil:
 		return "every request passes until it can be had"
-	case st.draft.provisional:
+	case st.file.Failed:
 		return "only disallow and trap apply until it can be had"
 	}
 	return "the last good copy stays in force"

@@ -1,6 +1,7 @@
 package source
 
 import (
+	"context"
 	"sync"
 	"sync/atomic"
 
@@ -15,24 +16,27 @@ const (
 
 	// maxQueued is what one queue gets through in under a minute.
 	maxQueued = 5000
-	// maxAllQueued bounds all queues of a Library together.
+	// maxAllQueued bounds all queues of a Manager together.
 	maxAllQueued = 20_000
 )
 
 // queue runs fetches in order, at a pace that a site can bear. It has no goroutine while it is empty.
 type queue struct {
-	library *Library
-	length  atomic.Int64
+	ctx    context.Context // once it ends, jobs are dropped
+	pace   *rate.Limiter
+	length atomic.Int64
+	total  *atomic.Int64 // the length of all queues
 
 	mu      sync.Mutex
 	jobs    []func()
 	workers int
-	pace    *rate.Limiter // made with the first job, as most queues never get one
 }
 
-func (q *queue) isFull() bool {
-	return q.length.Load() >= maxQueued || q.library.queued.Load() >= maxAllQueued
+func newQueue(ctx context.Context, total *atomic.Int64) *queue {
+	return &queue{ctx: ctx, pace: rate.NewLimiter(queueRate, queueBurst), total: total}
 }
+
+func (q *queue) isFull() bool { return q.length.Load() >= maxQueued || q.total.Load() >= maxAllQueued }
 
 // isLong reports whether a new job would have its turn later than any request waits.
 func (q *queue) isLong() bool { return q.isFull() || q.length.Load() >= queueBurst }
@@ -41,12 +45,9 @@ func (q *queue) isLong() bool { return q.isFull() || q.length.Load() >= queueBur
 func (q *queue) add(job func()) {
 	q.mu.Lock()
 	defer q.mu.Unlock()
-	if q.pace == nil {
-		q.pace = rate.NewLimiter(queueRate, queueBurst)
-	}
 	q.jobs = append(q.jobs, job)
 	q.length.Add(1)
-	q.library.queued.Add(1)
+	q.total.Add(1)
 	if q.workers < queueWorkers {
 		q.workers++
 		go q.work()
@@ -55,7 +56,7 @@ func (q *queue) add(job func()) {
 
 func (q *queue) work() {
 	for job := q.next(); job != nil; job = q.next() {
-		if q.pace.Wait(q.library.ctx) == nil {
+		if q.pace.Wait(q.ctx) == nil {
 			job()
 		}
 	}
@@ -73,6 +74,6 @@ func (q *queue) next() func() {
 	job := q.jobs[0]
 	q.jobs[0], q.jobs = nil, q.jobs[1:]
 	q.length.Add(-1)
-	q.library.queued.Add(-1)
+	q.total.Add(-1)
 	return job
 }

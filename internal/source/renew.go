@@ -3,10 +3,12 @@ package source
 import (
 	"context"
 	"time"
+
+	"github.com/caddyrobotsenforce/caddy-robots-enforce/internal/source/fetch"
 )
 
 const (
-	// maxWait is how long after its start a fetch may hold a request. It goes on for fetchTimeout.
+	// maxWait is how long after its start a fetch may hold a request. It goes on after that.
 	maxWait = 2 * time.Second
 	// minAge is the least time between two fetches for one origin, unless there is a hint.
 	minAge = time.Second
@@ -25,20 +27,33 @@ const (
 	toServe              // the same, but sooner still
 )
 
-// flight is work in the background that requests may wait for.
-type flight struct {
+// task is work in the background that requests may wait for.
+type task struct {
 	done  chan struct{}
 	began time.Time // on the real clock; zero if it is queued too far back to wait for
 }
 
-// wait returns when the flight has ended, or is older than limit.
-func (f *flight) wait(ctx context.Context, limit time.Duration) {
-	left := limit - time.Since(f.began)
+func newTask(startsSoon bool) *task {
+	t := &task{done: make(chan struct{})}
+	if startsSoon {
+		t.began = time.Now()
+	}
+	return t
+}
+
+func (t *task) run(work func()) {
+	defer close(t.done)
+	work()
+}
+
+// wait returns when the task has ended, or is older than limit.
+func (t *task) wait(ctx context.Context, limit time.Duration) {
+	left := limit - time.Since(t.began)
 	if left <= 0 {
 		return
 	}
 	select {
-	case <-f.done:
+	case <-t.done:
 	case <-ctx.Done():
 	case <-time.After(left):
 	}
@@ -50,20 +65,20 @@ func (e *entry) await(ctx context.Context, now time.Time, n need) *state {
 		return noState
 	}
 	st := e.snapshot.Load()
-	if n != toShow && st.flight == nil && st.isDue(now, e.maxAge(st, n)) {
+	if n != toShow && st.renewal == nil && st.isDue(now, e.maxAge(st, n)) {
 		e.startRenewal(st)
 		st = e.snapshot.Load()
 	}
 	if n == toShow || n == toPeek {
 		return st
 	}
-	if st.flight != nil {
-		st.flight.wait(ctx, st.patience(n))
+	if st.renewal != nil {
+		st.renewal.wait(ctx, st.waitLimit(n))
 		st = e.snapshot.Load()
 	}
-	needsPast := n == toRefuse && !st.recalled
-	if needsPast || st.copy == nil {
-		e.inheriting.wait(ctx, slowAnswer)
+	needsHistory := n == toRefuse && !st.loaded
+	if needsHistory || st.copy == nil {
+		e.restoring.wait(ctx, slowAnswer)
 		st = e.snapshot.Load()
 	}
 	return st
@@ -73,7 +88,7 @@ func (e *entry) await(ctx context.Context, now time.Time, n need) *state {
 func (e *entry) maxAge(st *state, n need) time.Duration {
 	s := e.source
 	// Where /robots.txt does not come our way, nothing else tells us that a crawler has read it.
-	isUnseen := st.draft != nil && !st.draft.reached
+	isUnseen := st.file != nil && !st.file.Reached
 	switch {
 	case n == toServe, n == toRefuse && isUnseen:
 		return min(s.Refresh, minAge)
@@ -83,8 +98,8 @@ func (e *entry) maxAge(st *state, n need) time.Duration {
 	return s.Refresh
 }
 
-// patience returns how long after its start the flight may hold a request.
-func (st *state) patience(n need) time.Duration {
+// waitLimit returns how long after its start a renewal may hold a request.
+func (st *state) waitLimit(n need) time.Duration {
 	switch {
 	case n == toServe, !st.wasAsked():
 		return maxWait
@@ -94,94 +109,82 @@ func (st *state) patience(n need) time.Duration {
 	return 0
 }
 
-// startRenewal starts a flight, unless its queue is full or another request was faster.
+// startRenewal does nothing if the queue is full, or if another request was faster.
 func (e *entry) startRenewal(seen *state) {
-	q := &e.source.regulars
-	isNewcomer := !e.known && !seen.wasAsked()
-	if isNewcomer {
-		q = &e.source.newcomers
+	q := e.source.renewals
+	if !e.known && !seen.wasAsked() {
+		q = e.source.firstFetches
 	}
 	hasRoom := e.named || !q.isFull()
-	if !hasRoom || e.source.library.isClosed() {
+	if !hasRoom || e.source.manager.isClosed() {
 		return
 	}
-	e.host.update(func(time.Time) {
-		if e.state.flight != nil || !e.state.ended.Equal(seen.ended) {
+	e.set(func(st *state) {
+		if st.renewal != nil || !st.ended.Equal(seen.ended) {
 			return
 		}
-		f := &flight{done: make(chan struct{})}
-		if e.named || !q.isLong() {
-			f.began = time.Now()
+		if st.wasAsked() {
+			e.host.hosts.unnamed.Touch(e.host)
 		}
-		e.state.flight = f
-		if seen.wasAsked() {
-			e.host.revisited.Store(true)
-		}
-		job := func() {
-			defer close(f.done)
-			if isNewcomer {
-				go e.inherit()
-			}
-			e.renew()
-		}
+		t := newTask(e.named || !q.isLong())
+		st.renewal = t
 		if e.named {
-			go job()
+			go t.run(e.renew)
 		} else {
-			q.add(job)
+			q.add(func() { t.run(e.renew) })
 		}
 	})
 }
 
-// renew is the work of a flight.
+// renew gets the file anew, and puts it in force.
 func (e *entry) renew() {
-	var before state
-	isKept := e.host.update(func(time.Time) {
-		before = e.state
-		e.state.hinted = false // a hint from now on is not covered by this fetch
+	var before *state
+	e.set(func(st *state) {
+		before = new(*st)
+		st.hinted = false // a hint from now on is not covered by this fetch
 	})
-	if !isKept {
-		return
+	if before == nil {
+		return // the host was evicted
 	}
+	e.startRestore()
 	if before.usesFile {
-		e.landOnFile()
+		e.renewFromFile()
 		return
 	}
 
 	s, began := e.source, time.Now()
-	early := s.library.now().Before(before.pauseEnd())
-	a, err := s.fetch(e.origin)
-	try := attempt{err: err, took: time.Since(began), early: early}
+	early := s.manager.now().Before(before.pauseEnd())
+	a, err := fetch.Fetch(s.manager.ctx, s.Site, e.origin, s)
 	switch {
-	case s.library.isClosed():
+	case s.manager.isClosed():
 	case s.usesFile(a):
-		e.landOnFile()
+		e.renewFromFile()
 	default:
-		e.takeIn(a, try, before.hinted)
+		e.finishRenewal(a, attempt{err: err, took: time.Since(began), early: early}, before.hinted)
 	}
 }
 
-// takeIn ends a flight with the site's answer.
-func (e *entry) takeIn(a answer, try attempt, hinted bool) {
-	if try.err != nil {
-		a = answer{provisional: true, reached: a.reached}
-		e.inheriting.wait(e.source.library.ctx, slowAnswer) // there may be a last good copy
+func (e *entry) finishRenewal(a fetch.Answer, try attempt, hinted bool) {
+	if a.Failed {
+		e.restoring.wait(e.source.manager.ctx, slowAnswer) // there may be a last good copy
 	}
-	d := e.source.draftOf(a)
-	e.host.update(func(now time.Time) {
+	f := e.source.prepare(a)
+	e.host.commit(func(now time.Time) {
 		// What the operator added holds without the site's text, but the last good copy is better.
-		fillsGap := e.state.draft == nil && len(d.enforced.Text) > 0
-		if try.err == nil || fillsGap {
-			try.changed = e.install(d, now)
+		fillsGap := e.state.file == nil && len(f.enforced.Text) > 0
+		if !a.Failed || fillsGap {
+			try.changed = e.install(f, now)
 		}
 		e.logAttempt(try)
-		e.state.note(try, now)
-		e.state.flight = nil
+		e.state.record(try, now)
+		e.state.renewal = nil
 	})
 	switch {
-	case try.err != nil:
-	case !d.reached && !e.snapshot.Load().gave:
-		e.give(d) // for all we know
+	case a.Failed:
+	case !f.Reached:
+		// /robots.txt bypasses this handler, so assume that crawlers have this version.
+		e.give(e.snapshot.Load())
 	case try.changed && !hinted: // passing a hint on could start an echo without end
-		e.announce(d, wasLoaded)
+		e.announce(f, wasLoaded)
 	}
 }

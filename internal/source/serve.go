@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"github.com/caddyrobotsenforce/caddy-robots-enforce/internal/policy"
+	"github.com/caddyrobotsenforce/caddy-robots-enforce/internal/source/fetch"
 	"github.com/caddyrobotsenforce/caddy-robots-enforce/internal/urlpath"
 )
 
@@ -15,21 +16,21 @@ type Next func(http.ResponseWriter, *http.Request) error
 // Answer deals with a request for /robots.txt. It returns the copy that the caller
 // must serve, so that no crawler holds a different one, or nil if next has answered.
 func (s *Source) Answer(w http.ResponseWriter, r *http.Request, o urlpath.Origin, next Next) (*Copy, error) {
-	if p := probeOf(r.Context()); p != nil {
+	if p := fetch.ProbeOf(r.Context()); p != nil {
 		return s.answerProbe(w, r, o, next, p)
 	}
 	if r.Method != http.MethodGet && r.Method != http.MethodHead {
 		return nil, next(w, r)
 	}
 
-	arrived := s.library.now()
+	arrived := s.manager.now()
 	e, st := s.choose(r.Context(), o, arrived, toServe)
-	justAsked := st.flight != nil || !st.ended.Before(arrived)
+	justAsked := st.renewal != nil || !st.ended.Before(arrived)
 	suffices := st.copy.Served() && justAsked
 	if st.isPaused() && !suffices {
 		return e.askWithVisitor(w, r, next)
 	}
-	e.giveOnce(st)
+	e.give(st)
 	if !st.copy.Served() {
 		return nil, next(w, r)
 	}
@@ -37,41 +38,26 @@ func (s *Source) Answer(w http.ResponseWriter, r *http.Request, o urlpath.Origin
 }
 
 // answerProbe deals with a request of this Source or of another, from which no crawler gets anything.
-func (s *Source) answerProbe(w http.ResponseWriter, r *http.Request, o urlpath.Origin, next Next, p *probe) (*Copy, error) {
+func (s *Source) answerProbe(w http.ResponseWriter, r *http.Request, o urlpath.Origin, next Next, p *fetch.Probe) (*Copy, error) {
 	var c *Copy
 	switch {
-	case p.owner == s && s.file != nil:
-		p.reached.Store(true)
+	case p.Owner == s && s.file != nil:
+		p.Reached.Store(true)
 		return nil, nil // having come this far is all that it had to show
-	case p.owner == s:
-		p.reached.Store(true)
+	case p.Owner == s:
+		p.Reached.Store(true)
 	case s.file != nil:
 		c = s.file.entry().snapshot.Load().copy
-	case p.reached.Load():
+	case p.Reached.Load():
 		// An outer handler asks, and a request of our own would have to wait at that handler.
 	default:
-		_, st := s.choose(r.Context(), o, s.library.now(), toServe)
+		_, st := s.choose(r.Context(), o, s.manager.now(), toServe)
 		c = st.copy
 	}
 	if !c.Served() {
-		return nil, next(s.Watch(w, r), r)
+		return nil, next(fetch.Watch(w, r, s), r)
 	}
 	return c, nil
-}
-
-// Watch returns the writer with which the handler must pass on a request for which IsOwnRequest holds.
-func (s *Source) Watch(w http.ResponseWriter, r *http.Request) http.ResponseWriter {
-	if p := probeOf(r.Context()); p != nil && p.owner == s {
-		return watcher{w, p}
-	}
-	return w
-}
-
-// giveOnce notes that a visitor is given the state's copy, or else the site's own answer. e may be nil.
-func (e *entry) giveOnce(st *state) {
-	if e != nil && !st.gave {
-		e.give(st.draft)
-	}
 }
 
 // askWithVisitor lets a visitor's request go to the site during a pause, and learns from the answer.
@@ -80,33 +66,30 @@ func (e *entry) giveOnce(st *state) {
 // But if it shows that the site is well again or has new rules, it cuts the pause short.
 func (e *entry) askWithVisitor(w http.ResponseWriter, r *http.Request, next Next) (*Copy, error) {
 	st := e.snapshot.Load()
-	seen := &response{header: w.Header().Clone()}
-	if !st.copy.Served() {
-		seen.overflow = w
+	overflow := w
+	if st.copy.Served() {
+		overflow = nil
 	}
+	seen := fetch.NewRecorder(w.Header().Clone(), overflow)
 	var handlerErr error
 	began := time.Now()
-	failure := seen.record(r.Context(), func(ctx context.Context) error {
+	failure := seen.Record(r.Context(), func(ctx context.Context) error {
 		handlerErr = next(seen, e.source.askingForText(ctx, r))
 		return handlerErr
 	})
-	if failure == nil && e.isNews(st, seen, time.Since(began)) {
-		e.host.update(func(time.Time) { e.state.hinted = true })
-		st = e.await(r.Context(), e.source.library.now(), toServe)
+	if failure == nil && st.differsFrom(seen.Answer(), time.Since(began)) {
+		e.set(func(st *state) { st.hinted = true })
+		st = e.await(r.Context(), e.source.manager.now(), toServe)
 	}
 
-	isAnswered := seen.cut && seen.overflow != nil
-	if st.copy.Served() && !isAnswered {
-		e.giveOnce(st)
+	if st.copy.Served() && !seen.Overflowed() {
+		e.give(st)
 		return st.copy, nil
 	}
 	if failure == nil {
-		e.giveOnce(st)
+		e.give(st)
 	}
-	seen.replay(w)
-	if seen.brokeOff {
-		panic(http.ErrAbortHandler) // as the site's handler did
-	}
+	seen.Replay(w)
 	return nil, handlerErr
 }
 
@@ -121,11 +104,8 @@ func (s *Source) askingForText(ctx context.Context, r *http.Request) *http.Reque
 	return r
 }
 
-// isNews reports whether a visitor's answer, which has not failed, is unlike the last one that we got.
-func (e *entry) isNews(st *state, seen *response, took time.Duration) bool {
-	if st.err != nil || took <= slowAnswer {
-		return true
-	}
-	a := answerOf(seen, nil)
-	return !a.foreign && !st.has(policy.AsGiven(a.text).Digest)
+// differsFrom reports whether a visitor's answer, which has not failed, is unlike the last one that we got.
+func (st *state) differsFrom(a fetch.Answer, took time.Duration) bool {
+	isWellAgain := st.err != nil || took <= slowAnswer
+	return isWellAgain || (!a.Unservable && !st.file.isMadeFrom(policy.AsGiven(a.Text).Digest))
 }

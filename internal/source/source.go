@@ -1,16 +1,17 @@
-// Package source keeps the copy of robots.txt that is in force for each origin, and its history.
+// Package source keeps the copy of robots.txt that is in force for each origin.
 //
-// Its parts, from the longest-lived to the shortest:
+// Its types, from the longest-lived to the shortest:
 //
-//   - [Hosts] outlives config reloads. It bounds the memory of each host, which is
-//     what the process knows of one origin: above all its past, the versions that crawlers were given.
-//   - A [Library] is what the sites of one config load share: watched files, and the archive in Caddy's storage.
+//   - [Hosts] outlives config reloads. It has a host for each origin, with the history of its file.
+//   - A [Manager] is what the sites of one config share: watched files, and the store for histories.
 //   - A [Source] is one use of the directive. It has an entry for each origin that it was asked about.
-//   - An entry asks the site, as rarely as its restraint demands, and makes a draft of the answer.
-//   - A [Copy] is a draft together with the host's past.
+//   - An entry asks the site, as rarely as its backoff demands, and makes a preparedFile of the answer.
+//   - A [Copy] is a preparedFile together with the old versions that crawlers may hold.
 //
-// All that changes in a host and its entries changes in [host.update], which then
-// publishes a snapshot for each entry. Requests read only snapshots, and so take no lock.
+// The packages fetch, history and sieve, and the types backoff and queue, know nothing of these.
+//
+// Requests read an entry's snapshot, and take no lock. Writers take locks in this order:
+// a watchedFile's, a host's, and then any one other.
 package source
 
 import (
@@ -24,6 +25,7 @@ import (
 	"go.uber.org/zap"
 
 	"github.com/caddyrobotsenforce/caddy-robots-enforce/internal/policy"
+	"github.com/caddyrobotsenforce/caddy-robots-enforce/internal/source/fetch"
 	"github.com/caddyrobotsenforce/caddy-robots-enforce/internal/urlpath"
 )
 
@@ -34,7 +36,7 @@ type Config struct {
 	// Ports are the server's own, as an Origin spells them. The first is 0.
 	Ports []uint16
 	// Site answers requests in process.
-	Site Site
+	Site fetch.Site
 	// File is read in place of the site's own /robots.txt, if set.
 	File    string
 	Refresh time.Duration
@@ -50,30 +52,30 @@ type Config struct {
 	Log   *zap.Logger
 }
 
-// Source is one handler's copies. It works until its Library is closed.
+// Source is one handler's copies. It works until its Manager is closed.
 type Source struct {
 	Config
-	library *Library
+	manager *Manager
 	file    *watchedFile // nil without a File
 
 	entries sync.Map // from urlpath.Origin to *entry
-	// usual is the first named entry, or else the first of all. Most sites have no other, and it is found faster.
-	usual atomic.Pointer[entry]
+	// primary is the first named entry, or else the first of all. Most sites have no other, and it is found faster.
+	primary atomic.Pointer[entry]
 
-	// Origins that the config does not name take turns. Made-up ones are new, so they cannot stop renewals.
-	newcomers, regulars queue
+	// Origins that the config does not name wait in these. Made-up ones are new, so they cannot delay renewals.
+	firstFetches, renewals *queue
 }
 
 // Peek returns the copy in force for an origin, or nil if there is none yet.
 // It never waits: the first fetch and renewals run in the background.
 func (s *Source) Peek(o urlpath.Origin) *Copy {
-	_, st := s.choose(context.Background(), o, *s.library.roughNow.Load(), toPeek)
+	_, st := s.choose(context.Background(), o, *s.manager.coarseNow.Load(), toPeek)
 	return st.copy
 }
 
 // Get is Peek, but it waits a moment for an origin's first fetch.
 func (s *Source) Get(ctx context.Context, o urlpath.Origin) *Copy {
-	_, st := s.choose(ctx, o, s.library.now(), toJudge)
+	_, st := s.choose(ctx, o, s.manager.now(), toJudge)
 	return st.copy
 }
 
@@ -81,17 +83,17 @@ func (s *Source) Get(ctx context.Context, o urlpath.Origin) *Copy {
 // confirmed if it was the site's a few seconds ago at most, and its history is known.
 // It is nil while another node gives out a version that this one has not got.
 func (s *Source) Confirm(ctx context.Context, o urlpath.Origin) (c *Copy, confirmed bool) {
-	_, st := s.choose(ctx, o, s.library.now(), toRefuse)
-	now := s.library.now()
-	if st.copy == nil || st.isDisputed(now) {
+	_, st := s.choose(ctx, o, s.manager.now(), toRefuse)
+	now := s.manager.now()
+	if st.copy == nil || st.history.LagsPeer(now) {
 		return nil, false
 	}
-	return st.copy, st.recalled && st.isConfirmed(now)
+	return st.copy, st.loaded && st.isConfirmed(now)
 }
 
 // find returns the origin's entry, or nil.
 func (s *Source) find(o urlpath.Origin) *entry {
-	if e := s.usual.Load(); e != nil && e.origin == o {
+	if e := s.primary.Load(); e != nil && e.origin == o {
 		return e
 	}
 	found, _ := s.entries.Load(o)
@@ -101,7 +103,7 @@ func (s *Source) find(o urlpath.Origin) *entry {
 
 // open returns the origin's entry, which it adds if need be. It returns nil if there is no room.
 func (s *Source) open(o urlpath.Origin) *entry {
-	if e := s.find(o); e != nil || s.library.isClosed() {
+	if e := s.find(o); e != nil || s.manager.isClosed() {
 		return e
 	}
 	// The clones let go of the request's header.
@@ -109,29 +111,26 @@ func (s *Source) open(o urlpath.Origin) *entry {
 	key := s.keyOf(o)
 	e := &entry{source: s, origin: o}
 	e.named = s.isOwn(o) && s.Site.Names(o.Host)
-	e.known = e.named || s.library.hosts.has(key) || s.library.archive.has(key)
-	if !e.known && s.newcomers.isLong() {
-		s.library.noteFlood()
+	e.known = e.named || s.manager.hosts.has(key) || s.manager.store.Has(key.name)
+	if !e.known && s.firstFetches.isLong() {
+		s.manager.noteFlood()
 	}
-	if !e.known && s.newcomers.isFull() {
+	if !e.known && s.firstFetches.isFull() {
 		return nil
 	}
-	e.join(key, func() bool {
-		_, taken := s.entries.LoadOrStore(o, e)
-		if !taken {
-			s.offerAsUsual(e)
-		}
-		return !taken
-	})
+	e.attach(key)
 	return s.find(o) // another request's may have come first
 }
 
-// offerAsUsual is called in host.update, so that the entry cannot be evicted meanwhile.
-func (s *Source) offerAsUsual(e *entry) {
-	usual := s.usual.Load()
-	if usual == nil || (e.named && !usual.named) {
-		s.usual.CompareAndSwap(usual, e)
+// add makes an entry its origin's, unless that has one. The caller holds the host's lock, so that it is not evicted meanwhile.
+func (s *Source) add(e *entry) bool {
+	if _, taken := s.entries.LoadOrStore(e.origin, e); taken {
+		return false
 	}
+	if primary := s.primary.Load(); primary == nil || (e.named && !primary.named) {
+		s.primary.CompareAndSwap(primary, e)
+	}
+	return true
 }
 
 // isOwn reports whether an origin has nothing in it that a client can make up, its host aside.

@@ -40,7 +40,7 @@ type Status struct {
 
 // Status describes the Source's file, if it has one, and each origin that it has been asked about.
 func (s *Source) Status() []Status {
-	now := s.library.now()
+	now := s.manager.now()
 	var all []Status
 	if s.file != nil {
 		all = append(all, s.file.entry().status(now))
@@ -58,9 +58,9 @@ func (e *entry) status(now time.Time) Status {
 	if !e.isFile {
 		status.Host, status.Origin = e.origin.Host, e.origin.URL("").String()
 	}
-	attempts := st.restraint
+	attempts := st.backoff
 	if e.isFile || st.usesFile {
-		status.Source, attempts = s.File, s.file.entry().snapshot.Load().restraint
+		status.Source, attempts = s.File, s.file.entry().snapshot.Load().backoff
 	}
 	status.Failures = attempts.failures
 	if attempts.err != nil {
@@ -75,21 +75,21 @@ func (e *entry) status(now time.Time) Status {
 	}
 	status.Hash, status.AgeSeconds = st.copy.Hash, st.age(attempts, now).Seconds()
 	status.GraceUntil, status.GraceReason, _ = s.Policy.Grace(st.copy.Version, now)
-	for _, w := range st.draft.warnings {
+	for _, w := range st.file.warnings {
 		status.Warnings = append(status.Warnings, w.String())
 	}
 	return status
 }
 
 // age is the time since the copy was confirmed, or else since it was put in force.
-func (st *state) age(attempts restraint, now time.Time) time.Duration {
+func (st *state) age(attempts backoff, now time.Time) time.Duration {
 	return max(0, now.Sub(cmp.Or(attempts.confirmed, st.installed)))
 }
 
-func (e *entry) notices(st *state, attempts restraint, now time.Time) (notices []string) {
+func (e *entry) notices(st *state, attempts backoff, now time.Time) (notices []string) {
 	switch {
 	case attempts.err != nil:
-		notices = append(notices, "robots.txt cannot be had; "+st.fallback())
+		notices = append(notices, "robots.txt cannot be had; "+st.consequence())
 	case attempts.isPaused():
 		notices = append(notices, "the site is slow to give its robots.txt")
 	case st.copy == nil:
@@ -102,29 +102,24 @@ func (e *entry) notices(st *state, attempts restraint, now time.Time) (notices [
 	if isUnwell && st.copy != nil && e.source.CountsStrikes {
 		notices = append(notices, "the copy is not confirmed, so breaking its rules brings no strike")
 	}
-	if st.isDisputed(now) {
+	if st.history.LagsPeer(now) {
 		notices = append(notices, "another node gives out a version that this one has not got, so nothing is refused by this copy")
 	}
 	if e.isFile {
 		return notices
 	}
-	if chosen, _ := e.source.lender(context.Background(), e.origin, st, now, toShow); chosen != nil {
+	if chosen, _ := e.source.fallback(context.Background(), e.origin, st, now, toShow); chosen != nil {
 		notices = append(notices, "it has no rules of its own, so those of "+chosen.origin.URL("").String()+" apply")
 	}
 	return notices
 }
 
 // Warnings says what weakens enforcement now, other than for one origin.
-func (l *Library) Warnings() (warnings []string) {
-	if at := l.floodedAt.Load(); at != nil && l.now().Sub(*at) < time.Minute {
+func (m *Manager) Warnings() (warnings []string) {
+	if at := m.floodedAt.Load(); at != nil && m.now().Sub(*at) < time.Minute {
 		warnings = append(warnings, floodWarning)
 	}
-	l.archive.mu.Lock()
-	defer l.archive.mu.Unlock()
-	if l.archive.problem != nil {
-		warnings = append(warnings, storageWarning+": "+l.archive.problem.Error())
-	}
-	return warnings
+	return append(warnings, m.store.Warnings()...)
 }
 
 // Gauge is what the metrics show of one copy.
@@ -137,19 +132,19 @@ type Gauge struct {
 }
 
 // Gauges calls f for each watched file, and for each origin that does not merely follow one.
-func (l *Library) Gauges(f func(Gauge)) {
-	if !l.started.Load() {
+func (m *Manager) Gauges(f func(Gauge)) {
+	if !m.started.Load() {
 		return // the config is still loading
 	}
-	now := l.now()
+	now := m.now()
 	report := func(file string, st *state) {
-		f(Gauge{file, st.copy != nil, st.age(st.restraint, now), st.failures})
+		f(Gauge{file, st.copy != nil, st.age(st.backoff, now), st.failures})
 	}
-	for _, file := range l.polled {
+	for _, file := range m.files {
 		e := file.entry()
 		report(e.source.File, e.snapshot.Load())
 	}
-	for _, s := range l.sources {
+	for _, s := range m.sources {
 		s.each(func(e *entry) {
 			st := e.snapshot.Load()
 			switch {

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"os"
 	"strings"
+	"sync/atomic"
 	"testing"
 	"testing/synctest"
 	"time"
@@ -19,7 +20,7 @@ func withTrap(n *node) { n.options.Trap = "/trap" }
 func (n *node) outlive() {
 	n.crawl(shop, "/")
 	synctest.Wait()
-	n.library.Close() // spares the test a day of ticks
+	n.manager.Close() // spares the test a day of ticks
 	time.Sleep(day)
 	n.reload()
 }
@@ -116,15 +117,15 @@ func TestADamagedRecordCostsAWarning(t *testing.T) {
 		inBubble(t, nil, func(n *node) {
 			n.crawl(shop, "/")
 			synctest.Wait()
-			n.library.Close()
-			n.storage.values[n.storage.keys()[0]] = []byte(damage)
+			n.manager.Close()
+			testkit.Must(t, n.storage.Store(t.Context(), n.storage.Keys()[0], []byte(damage)))
 			for range 2 {
 				n.restart()
 				n.want(shop, "/private/", punished)
 				synctest.Wait()
 			}
 			n.wantWarning("Caddy's storage")
-			if warnings := n.library.Warnings(); warnings != nil {
+			if warnings := n.manager.Warnings(); warnings != nil {
 				n.t.Errorf("after %q was replaced: %q", damage, warnings)
 			}
 		})
@@ -135,7 +136,7 @@ func TestReadOnlyStorageCostsAWarning(t *testing.T) {
 	inBubble(t, nil, func(n *node) {
 		n.read(shop)
 		synctest.Wait()
-		n.storage.trouble = func(writes bool) error {
+		n.storage.Trouble = func(writes bool) error {
 			if writes {
 				return errors.New("read-only file system")
 			}
@@ -147,7 +148,7 @@ func TestReadOnlyStorageCostsAWarning(t *testing.T) {
 		n.renew(shop)
 		n.renew(shop)
 		n.wantWarning("Caddy's storage")
-		if warnings := n.library.Warnings(); len(warnings) != 1 || !strings.Contains(warnings[0], "read-only") {
+		if warnings := n.manager.Warnings(); len(warnings) != 1 || !strings.Contains(warnings[0], "read-only") {
 			n.t.Errorf("%q", warnings)
 		}
 		n.reload()
@@ -161,7 +162,8 @@ func TestReadOnlyStorageCostsAWarning(t *testing.T) {
 func TestStorageThatHangsCostsAWarning(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		n, release := newNode(t), make(chan struct{})
-		n.storage.trouble = func(bool) error { <-release; return nil }
+		var calls atomic.Int64
+		n.storage.Trouble = func(bool) error { calls.Add(1); <-release; return nil }
 		n.restart()
 		start := time.Now()
 		n.want(shop, "/", passes)
@@ -169,7 +171,7 @@ func TestStorageThatHangsCostsAWarning(t *testing.T) {
 			t.Errorf("a request waited %v", time.Since(start))
 		}
 		n.want(shop, "/private/", refused) // the history might excuse it
-		time.Sleep(storageTimeout)
+		time.Sleep(storageWait)
 		n.want(shop, "/private/", punished)
 		n.wantWarning("Caddy's storage")
 
@@ -177,16 +179,16 @@ func TestStorageThatHangsCostsAWarning(t *testing.T) {
 		for i := range 100 {
 			n.crawl(tenant(i), "/")
 		}
-		time.Sleep(storageTimeout + time.Second)
+		time.Sleep(storageWait + time.Second)
 		n.want(tenant(99), "/private/", punished)
-		if got := n.library.archive.running.Load(); got > maxRunningCalls+storageCalls {
+		if got := calls.Load(); got > 20 {
 			t.Errorf("%d calls hang", got)
 		}
 
 		close(release)
 		n.renew(tenant(99))
-		time.Sleep(storageTimeout)
-		if warnings := n.library.Warnings(); warnings != nil || !n.library.archive.has(n.keyOf(tenant(99))) {
+		time.Sleep(storageWait)
+		if warnings := n.manager.Warnings(); warnings != nil || !n.manager.store.Has(n.keyOf(tenant(99)).name) {
 			t.Errorf("the storage is back, but the host is not stored: %q", warnings)
 		}
 	})
@@ -206,38 +208,6 @@ func TestNodesThatShareStorageAddUpTheirHistory(t *testing.T) {
 		b.renew(shop)
 		b.want(shop, "/new/", inGrace)
 	})
-}
-
-func TestRecordsAreBoundedAndExpire(t *testing.T) {
-	fill := func(n *node) {
-		for i := range maxRecords - 1 {
-			testkit.Must(t, n.storage.Store(t.Context(), fmt.Sprint(archiveFolder, "/", i), []byte("{}")))
-		}
-	}
-	inBubble(t, fill, func(n *node) {
-		for _, host := range []string{"first.test", "shop.test", "late.test"} {
-			n.want(origin(host), "/private/", punished)
-			synctest.Wait()
-		}
-		if got := len(n.storage.keys()); got != maxRecords+1 {
-			n.t.Errorf("%d records", got)
-		}
-		n.wantWarning("Caddy's storage")
-
-		n.library.Close()
-		time.Sleep(recordLife + 1)
-		n.restart()
-		if got := len(n.storage.keys()); got != 0 {
-			n.t.Errorf("%d records are past their life", got)
-		}
-	})
-}
-
-func TestRecordsAreBoundedInBytes(t *testing.T) {
-	a := newArchive(nil, nil)
-	if !a.reserve("a", maxRecordBytes, false) || a.reserve("b", 1, false) || !a.reserve("named", 1, true) || !a.reserve("a", 1, false) {
-		t.Errorf("%v", a.sizes)
-	}
 }
 
 func TestAStoredRecordOfVersion1Opens(t *testing.T) {

@@ -10,12 +10,13 @@ import (
 	"time"
 
 	"github.com/caddyrobotsenforce/caddy-robots-enforce/internal/testkit"
+	"github.com/caddyrobotsenforce/caddy-robots-enforce/robotstxt"
 )
 
 func TestAnUnwellSiteIsAskedLessAndLessOften(t *testing.T) {
 	testkit.Slow(t)
 	failsOnlyUs := func(w http.ResponseWriter, r *http.Request) {
-		if IsOwnRequest(r.Context()) {
+		if isProbe(r) {
 			w.WriteHeader(http.StatusInternalServerError)
 		}
 	}
@@ -95,7 +96,7 @@ func TestAVisitorsAnswerEndsThePause(t *testing.T) {
 		}
 		n.answer(func(w http.ResponseWriter, r *http.Request) {
 			fmt.Fprint(w, rules)
-			if !IsOwnRequest(r.Context()) {
+			if !isProbe(r) {
 				fmt.Fprint(w, "Disallow: /for-this-visitor\n")
 			}
 		})
@@ -120,16 +121,16 @@ func TestASlowSitesEditsAreServedDuringThePause(t *testing.T) {
 }
 
 func TestWhatTheSiteAnswersDuringAPauseReachesTheVisitorWhole(t *testing.T) {
-	huge := rules + strings.Repeat("# more\n", maxBody)
+	huge := rules + strings.Repeat("# more\n", robotstxt.MaxSize)
 	inBubble(t, func(n *node) { n.fail(500); n.config.Monitor = true }, func(n *node) {
 		n.crawl(shop, "/")
 		n.answer(func(w http.ResponseWriter, _ *http.Request) {
 			w.Header().Set("Set-Cookie", "a=b")
-			for line := range strings.Lines(huge[:2*maxBody]) {
+			for line := range strings.Lines(huge[:2*robotstxt.MaxSize]) {
 				fmt.Fprint(w, line)
 			}
 		})
-		if got := n.read(shop); got.Body.String() != huge[:2*maxBody] || got.Header().Get("Set-Cookie") != "a=b" {
+		if got := n.read(shop); got.Body.String() != huge[:2*robotstxt.MaxSize] || got.Header().Get("Set-Cookie") != "a=b" {
 			n.t.Errorf("got %d bytes and %v", got.Body.Len(), got.Header())
 		}
 	})

@@ -1,0 +1,265 @@
+package history
+
+import (
+	"context"
+	"crypto/sha256"
+	"errors"
+	"fmt"
+	"io/fs"
+	"sync"
+	"sync/atomic"
+	"time"
+
+	"go.uber.org/zap"
+
+	"github.com/caddyrobotsenforce/caddy-robots-enforce/internal/timeout"
+)
+
+const (
+	folder = "robots_enforce/history/v1"
+
+	// These bound the records. Only a named host is stored past them.
+	maxRecords = 20_000
+	maxBytes   = 256 << 20
+
+	recordLife    = 30 * 24 * time.Hour // after the last write
+	saveInterval  = 24 * time.Hour      // keeps a record in use within its life
+	retryInterval = time.Minute
+
+	callTimeout = 5 * time.Second
+	closeWait   = 2 * time.Second
+	// maxAwaited calls are waited for at once. Those that were given up may go on, up to maxRunning in all.
+	maxAwaited = 8
+	maxRunning = 12
+
+	warning = "cannot use Caddy's storage for the history of robots.txt; a restart may start or end a grace"
+)
+
+var errFull = fmt.Errorf("it holds %d records or %d MiB, so hosts that the config does not name are left out", maxRecords, maxBytes>>20)
+
+// Storage is the part of certmagic.Storage that a Store needs.
+// For a key that was never stored, its errors match fs.ErrNotExist.
+type Storage interface {
+	Load(ctx context.Context, key string) ([]byte, error)
+	Store(ctx context.Context, key string, value []byte) error
+	Delete(ctx context.Context, key string) error
+	List(ctx context.Context, prefix string, recursive bool) ([]string, error)
+	// Describe is Stat, in words that spare this package the import. The time is zero if it is unknown.
+	Describe(ctx context.Context, key string) (size int64, modified time.Time, err error)
+}
+
+// Store keeps records in a Storage, within bounds. It logs its own problems, and is safe for concurrent use.
+type Store struct {
+	storage    Storage
+	now        func() time.Time
+	log        *zap.Logger
+	awaited    chan struct{}   // a semaphore
+	running    atomic.Int64    // calls, with those that were given up
+	listed     context.Context // ends once sizes has every key
+	markListed func()
+
+	mu      sync.Mutex
+	sizes   map[string]int // of each record, by key
+	bytes   int            // their sum
+	problem error          // the latest, until a record is written
+	closed  bool
+	writers sync.WaitGroup
+}
+
+// NewStore returns a Store, which must be closed.
+func NewStore(storage Storage, now func() time.Time, log *zap.Logger) *Store {
+	s := &Store{storage: storage, now: now, log: log, awaited: make(chan struct{}, maxAwaited), sizes: map[string]int{}}
+	s.listed, s.markListed = context.WithCancel(context.Background())
+	return s
+}
+
+func keyOf(name string) string { return fmt.Sprintf("%s/%x.json", folder, sha256.Sum256([]byte(name))) }
+
+// call runs f in its turn. A missing key is no error. After an error, f may still be running.
+func (s *Store) call(f func(context.Context) error) error {
+	s.awaited <- struct{}{}
+	defer func() { <-s.awaited }()
+	if s.running.Load() >= maxRunning {
+		return errors.New("earlier calls still hang")
+	}
+	s.running.Add(1)
+	return timeout.Run(context.Background(), "the storage", callTimeout, func(ctx context.Context) error {
+		defer s.running.Add(-1)
+		if err := f(ctx); !errors.Is(err, fs.ErrNotExist) {
+			return err
+		}
+		return nil
+	})
+}
+
+// Has reports whether there was a record of that name when we last looked.
+func (s *Store) Has(name string) bool {
+	key := keyOf(name)
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	_, ok := s.sizes[key]
+	return ok
+}
+
+// load returns nil if there is no record.
+func (s *Store) load(name string) ([]byte, error) {
+	var data []byte
+	err := s.call(func(ctx context.Context) error {
+		value, err := s.storage.Load(ctx, keyOf(name))
+		if err == nil {
+			data = value
+		}
+		return err
+	})
+	if err != nil {
+		s.report(err)
+		return nil, err
+	}
+	return data, nil
+}
+
+// save returns what it wrote.
+func (s *Store) save(name string, r Record, named bool) (data []byte, err error) {
+	defer func() { s.report(err) }()
+	if !named {
+		select {
+		case <-s.listed.Done():
+		case <-time.After(callTimeout):
+			return nil, errors.New("its records cannot be counted")
+		}
+	}
+	encoded, err := encode(name, r)
+	if err != nil {
+		return nil, err
+	}
+	if !s.reserve(keyOf(name), len(encoded), named) {
+		return nil, errFull
+	}
+	return encoded, s.call(func(ctx context.Context) error { return s.storage.Store(ctx, keyOf(name), encoded) })
+}
+
+// reserve counts a record of that size, if there is room or it must be counted anyway.
+func (s *Store) reserve(key string, size int, anyway bool) bool {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	oldSize, exists := s.sizes[key]
+	hasPlace := exists || len(s.sizes) < maxRecords
+	fits := size <= oldSize || s.bytes+size-oldSize <= maxBytes
+	hasRoom := hasPlace && fits
+	if !hasRoom && !anyway {
+		return false
+	}
+	s.sizes[key] = size
+	s.bytes += size - oldSize
+	return true
+}
+
+// Maintain counts the records, other nodes' too, and deletes those that are past their life: now, and daily until ctx ends.
+func (s *Store) Maintain(ctx context.Context) {
+	for ctx.Err() == nil {
+		wait := saveInterval
+		if err := s.scan(ctx); err != nil {
+			s.report(err)
+			wait = retryInterval
+		}
+		select {
+		case <-time.After(wait):
+		case <-ctx.Done():
+		}
+	}
+}
+
+func (s *Store) scan(ctx context.Context) error {
+	var keys []string
+	err := s.call(func(ctx context.Context) (err error) {
+		keys, err = s.storage.List(ctx, folder, false)
+		return err
+	})
+	if err != nil {
+		return err
+	}
+	s.recount(keys)
+	for _, key := range keys {
+		if ctx.Err() != nil {
+			break
+		}
+		if err := s.call(func(ctx context.Context) error { return s.countOrExpire(ctx, key) }); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// recount makes keys the records that there are. Their sizes follow.
+func (s *Store) recount(keys []string) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	sizes, bytes := make(map[string]int, len(keys)), 0
+	for _, key := range keys {
+		sizes[key] = s.sizes[key]
+		bytes += sizes[key]
+	}
+	s.sizes, s.bytes = sizes, bytes
+	s.markListed()
+}
+
+func (s *Store) countOrExpire(ctx context.Context, key string) error {
+	size, modified, err := s.storage.Describe(ctx, key)
+	if err != nil {
+		return err
+	}
+	isExpired := !modified.IsZero() && time.Since(modified) > recordLife
+	if !isExpired {
+		s.reserve(key, int(size), true)
+		return nil
+	}
+	s.mu.Lock()
+	s.bytes -= s.sizes[key]
+	delete(s.sizes, key)
+	s.mu.Unlock()
+	return s.storage.Delete(ctx, key)
+}
+
+// report notes a problem, or with nil its end. Only the first of a run is logged.
+func (s *Store) report(problem error) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if problem != nil && s.problem == nil {
+		s.log.Warn(warning, zap.Error(problem))
+	}
+	s.problem = problem
+}
+
+// Warnings says what is wrong with the storage now.
+func (s *Store) Warnings() []string {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if s.problem == nil {
+		return nil
+	}
+	return []string{warning + ": " + s.problem.Error()}
+}
+
+// background starts write, unless the Store is closed.
+func (s *Store) background(write func()) (started bool) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if !s.closed {
+		s.writers.Go(write)
+	}
+	return !s.closed
+}
+
+// Close gives the writes under way a moment to end.
+func (s *Store) Close() {
+	s.mu.Lock()
+	s.closed = true
+	s.mu.Unlock()
+	err := timeout.Run(context.Background(), "the storage", closeWait, func(context.Context) error {
+		s.writers.Wait()
+		return nil
+	})
+	if err != nil {
+		s.report(err)
+	}
+}
