@@ -7,21 +7,21 @@ import (
 
 // job is background work.
 type job struct {
-	// dismissed closes when callers should stop waiting: the work is done, Wait is over, or the Verifier is closed.
-	dismissed <-chan struct{}
+	// released closes when callers should stop waiting: the work is done, Wait is over, or the Verifier is closed.
+	released <-chan struct{}
 	// ended closes only when the work is done.
 	ended chan struct{}
 }
 
 // start runs work in the background.
 func (e *env) start(work func()) *job {
-	ctx, dismiss := context.WithCancel(e.ctx)
-	j := &job{dismissed: ctx.Done(), ended: make(chan struct{})}
+	ctx, release := context.WithCancel(e.ctx)
+	j := &job{released: ctx.Done(), ended: make(chan struct{})}
 	go func() {
 		defer close(j.ended)
-		defer dismiss()
+		defer release()
 		if e.wait > 0 {
-			defer time.AfterFunc(e.wait, dismiss).Stop()
+			defer time.AfterFunc(e.wait, release).Stop()
 		}
 		work()
 	}()
@@ -31,11 +31,11 @@ func (e *env) start(work func()) *job {
 // await waits for j, if there is one, or for the end of ctx.
 func (j *job) await(ctx context.Context) {
 	if j != nil {
-		awaitClosed(ctx, j.dismissed)
+		awaitClosed(ctx, j.released)
 	}
 }
 
-// awaitEnd is await, but goes on waiting after callers were dismissed.
+// awaitEnd is await, but goes on waiting after callers were released.
 func (j *job) awaitEnd(ctx context.Context) {
 	if j != nil {
 		awaitClosed(ctx, j.ended)

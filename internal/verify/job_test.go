@@ -130,7 +130,7 @@ func TestMissDuringRenewalIsUnknown(t *testing.T) {
 	whileCutOff(t, wait, func(c *cutOff) {
 		r, err := parseRanges([]byte(published))
 		testkit.Must(c.t, err)
-		c.list(rangesOnly.Proof.Ranges[0]).adopt(snapshot{r, time.Now().Add(-renewAfter)})
+		c.list(rangesOnly.Proof.Ranges[0]).setCurrent(snapshot{r, time.Now().Add(-renewAfter)})
 		c.expectWait(rangesOnly, unlisted, wait)
 	})
 }

@@ -21,7 +21,7 @@ const (
 	longestRetry = time.Hour
 )
 
-// listing is what a list says of an address.
+// listing is what a list says of an address. Of what several lists say, the greatest holds.
 type listing uint8
 
 const (
@@ -30,16 +30,6 @@ const (
 	pending                    // the next copy is on its way, and may have it
 	present                    // in the copy at hand, however old
 )
-
-// with returns what two lists say together. An address is absent only if it is absent from both.
-func (l listing) with(other listing) listing {
-	for _, deciding := range [...]listing{present, pending, unavailable} {
-		if l == deciding || other == deciding {
-			return deciding
-		}
-	}
-	return absent
-}
 
 // snapshot is one good copy of a range file.
 type snapshot struct {
@@ -52,12 +42,12 @@ type rangeList struct {
 	*env
 	source string
 
-	mu       sync.Mutex
-	current  snapshot
-	due      time.Time     // of the next renewal
-	renewal  *job          // nil unless one is running
-	failure  error         // of the last renewal
-	retryGap time.Duration // zero unless the last renewal failed
+	mu      sync.Mutex
+	current snapshot
+	due     time.Time     // of the next renewal
+	renewal *job          // nil unless one is running
+	failure error         // of the last renewal
+	backoff time.Duration // zero unless the last renewal failed
 }
 
 // open finds the mistakes that need no connection: it checks a URL, and reads a file.
@@ -69,7 +59,7 @@ func (l *rangeList) open() error {
 	if err != nil {
 		return err
 	}
-	l.adopt(snapshot{r, l.now()})
+	l.setCurrent(snapshot{r, l.now()})
 	return nil
 }
 
@@ -134,7 +124,7 @@ func (l *rangeList) awaitEnd(ctx context.Context) {
 	renewal.awaitEnd(ctx)
 }
 
-func (l *rangeList) adopt(s snapshot) {
+func (l *rangeList) setCurrent(s snapshot) {
 	l.mu.Lock()
 	defer l.mu.Unlock()
 	l.current, l.due = s, s.fetched.Add(renewAfter)
@@ -154,19 +144,19 @@ func (l *rangeList) renew(isFirst bool) {
 	switch {
 	case l.ctx.Err() != nil: // closed, which is no failure
 	case err == nil:
-		l.failure, l.retryGap = nil, 0
+		l.failure, l.backoff = nil, 0
 	default:
 		if l.failure == nil {
 			log.Warn("cannot get address ranges; keeping the last good copy, if any, and retrying",
 				zap.Bool("has_copy", l.current.ranges != nil), zap.Error(err))
 		}
 		l.failure = err
-		l.retryGap = min(max(2*l.retryGap, firstRetry), longestRetry)
-		l.due = l.now().Add(l.retryGap)
+		l.backoff = min(max(2*l.backoff, firstRetry), longestRetry)
+		l.due = l.now().Add(l.backoff)
 	}
 }
 
-// restore adopts the stored copy, and reports whether that makes a download needless.
+// restore uses the stored copy, and reports whether that makes a download needless.
 func (l *rangeList) restore(log *zap.Logger) bool {
 	if l.storage == nil {
 		return false
@@ -182,7 +172,7 @@ func (l *rangeList) restore(log *zap.Logger) bool {
 	if s.fetched.After(now) { // a wrong clock must not put off the renewal
 		s.fetched = now.Add(-renewAfter)
 	}
-	l.adopt(s)
+	l.setCurrent(s)
 	return now.Sub(s.fetched) < renewAfter
 }
 
@@ -192,7 +182,7 @@ func (l *rangeList) download(log *zap.Logger) error {
 		return err
 	}
 	s := snapshot{r, l.now()}
-	l.adopt(s)
+	l.setCurrent(s)
 	log.Info("loaded address ranges", zap.Int("prefixes", len(r)))
 	if l.storage == nil || !isURL(l.source) {
 		return nil

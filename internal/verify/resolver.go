@@ -9,36 +9,32 @@ import (
 	"regexp"
 	"strconv"
 	"strings"
+	"time"
 
 	"github.com/miekg/dns"
 )
 
+// resolvConf names the system's DNS servers. It is read for each query, as it may change.
+const resolvConf = "/etc/resolv.conf"
+
 // resolver asks DNS. An empty result without an error is a definite "there are none".
 type resolver interface {
 	names(ctx context.Context, addr netip.Addr) ([]string, error)
-	addresses(ctx context.Context, name string, f family) ([]netip.Addr, error)
+	addresses(ctx context.Context, name string, is4 bool) ([]netip.Addr, error)
 }
 
-// family is IPv4 or IPv6, as each kind of resolver spells it.
-type family struct {
-	network    string
-	recordType uint16
-}
-
-func familyOf(addr netip.Addr) family {
-	if addr.Is4() {
-		return family{"ip4", dns.TypeA}
-	}
-	return family{"ip6", dns.TypeAAAA}
-}
+// dnsClient is a resolver that asks the servers which it returns.
+//
+// A net.Resolver cannot do this job: it answers from the hosts file first,
+// and a crawler whose address has a line there would then count as spoofed.
+type dnsClient func() (servers []string, err error)
 
 // hostName needs a letter in the last label, so that a mistyped IPv4 address is no name.
 var hostName = regexp.MustCompile(`^([\w-]+\.)*[\w-]*[A-Za-z][\w-]*\.?$`)
 
-func newResolver(address string) (resolver, error) {
+func newDNSClient(address string) (dnsClient, error) {
 	if address == "" {
-		// The C library can report a refused query as a missing name; Go's resolver does not.
-		return systemResolver{&net.Resolver{PreferGo: true, StrictErrors: true}}, nil
+		return systemClient(resolvConf), nil
 	}
 	host, port, err := net.SplitHostPort(address)
 	if err != nil {
@@ -47,7 +43,7 @@ func newResolver(address string) (resolver, error) {
 	if !isHost(host) || !isPort(port) {
 		return nil, fmt.Errorf("resolver %q: want a host or host:port, such as 192.0.2.53 or [2001:db8::53]:5353", address)
 	}
-	return serverResolver(net.JoinHostPort(host, port)), nil
+	return func() ([]string, error) { return []string{net.JoinHostPort(host, port)}, nil }, nil
 }
 
 func isHost(text string) bool {
@@ -60,37 +56,25 @@ func isPort(text string) bool {
 	return err == nil && n > 0
 }
 
-// systemResolver follows the system's configuration.
-type systemResolver struct{ *net.Resolver }
-
-func (r systemResolver) names(ctx context.Context, addr netip.Addr) ([]string, error) {
-	names, err := r.LookupAddr(ctx, addr.String())
-	return names, unlessNotFound(err)
-}
-
-func (r systemResolver) addresses(ctx context.Context, name string, f family) ([]netip.Addr, error) {
-	addrs, err := r.LookupNetIP(ctx, f.network, dns.Fqdn(name)) // the final dot keeps search domains off
-	return addrs, unlessNotFound(err)
-}
-
-func unlessNotFound(err error) error {
-	if dnsErr, ok := errors.AsType[*net.DNSError](err); ok && dnsErr.IsNotFound {
-		return nil
+func systemClient(path string) dnsClient {
+	return func() (servers []string, err error) {
+		config, err := dns.ClientConfigFromFile(path)
+		if err != nil || len(config.Servers) == 0 {
+			return nil, fmt.Errorf("found no DNS server in %s; name one with the resolver option", path)
+		}
+		for _, host := range config.Servers {
+			servers = append(servers, net.JoinHostPort(host, config.Port))
+		}
+		return servers, nil
 	}
-	return err
 }
 
-// serverResolver asks only the server at this host and port.
-// A net.Resolver cannot do that: whatever it dials, it answers from the hosts file first,
-// and a crawler whose address has a line there would then count as spoofed.
-type serverResolver string
-
-func (r serverResolver) names(ctx context.Context, addr netip.Addr) ([]string, error) {
+func (c dnsClient) names(ctx context.Context, addr netip.Addr) ([]string, error) {
 	reverse, err := dns.ReverseAddr(addr.String())
 	if err != nil {
 		return nil, err
 	}
-	records, err := r.query(ctx, reverse, dns.TypePTR)
+	records, err := c.query(ctx, reverse, dns.TypePTR)
 	var names []string
 	for _, record := range records {
 		if ptr, ok := record.(*dns.PTR); ok {
@@ -100,8 +84,12 @@ func (r serverResolver) names(ctx context.Context, addr netip.Addr) ([]string, e
 	return names, err
 }
 
-func (r serverResolver) addresses(ctx context.Context, name string, f family) ([]netip.Addr, error) {
-	records, err := r.query(ctx, name, f.recordType)
+func (c dnsClient) addresses(ctx context.Context, name string, is4 bool) ([]netip.Addr, error) {
+	recordType := dns.TypeAAAA
+	if is4 {
+		recordType = dns.TypeA
+	}
+	records, err := c.query(ctx, name, recordType)
 	var addrs []netip.Addr
 	for _, record := range records {
 		var ip net.IP
@@ -118,11 +106,24 @@ func (r serverResolver) addresses(ctx context.Context, name string, f family) ([
 	return addrs, err
 }
 
-func (r serverResolver) query(ctx context.Context, name string, recordType uint16) ([]dns.RR, error) {
-	query := new(dns.Msg).SetQuestion(name, recordType)
-	reply, err := r.exchange(ctx, "udp", query)
+// query asks one server after the other, each for its share of queryTimeout, until one gives a definite reply.
+func (c dnsClient) query(ctx context.Context, name string, recordType uint16) (records []dns.RR, err error) {
+	servers, err := c()
+	for _, server := range servers {
+		ctx, cancel := context.WithTimeout(ctx, queryTimeout/time.Duration(len(servers)))
+		records, err = ask(ctx, server, new(dns.Msg).SetQuestion(name, recordType))
+		cancel()
+		if err == nil {
+			break
+		}
+	}
+	return records, err
+}
+
+func ask(ctx context.Context, server string, query *dns.Msg) ([]dns.RR, error) {
+	reply, err := exchange(ctx, "udp", server, query)
 	if err == nil && reply.Truncated {
-		reply, err = r.exchange(ctx, "tcp", query)
+		reply, err = exchange(ctx, "tcp", server, query)
 	}
 	switch {
 	case err != nil:
@@ -130,17 +131,17 @@ func (r serverResolver) query(ctx context.Context, name string, recordType uint1
 	case reply.Rcode == dns.RcodeNameError:
 		return nil, nil
 	case reply.Rcode != dns.RcodeSuccess:
-		return nil, fmt.Errorf("%s answered %s", r, dns.RcodeToString[reply.Rcode])
+		return nil, fmt.Errorf("%s answered %s", server, dns.RcodeToString[reply.Rcode])
 	case !reply.RecursionAvailable && !reply.Authoritative:
 		// A referral is empty too, but says nothing about the name.
-		return nil, fmt.Errorf("%s is not a recursive resolver", r)
+		return nil, fmt.Errorf("%s is not a recursive resolver", server)
 	}
 	return reply.Answer, nil
 }
 
-func (r serverResolver) exchange(ctx context.Context, network string, query *dns.Msg) (*dns.Msg, error) {
+func exchange(ctx context.Context, network, server string, query *dns.Msg) (*dns.Msg, error) {
 	client := dns.Client{Net: network, Timeout: queryTimeout}
-	conn, err := client.DialContext(ctx, string(r))
+	conn, err := client.DialContext(ctx, server)
 	if err != nil {
 		return nil, err
 	}

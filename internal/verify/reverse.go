@@ -76,7 +76,7 @@ func (h host) isIn(domain string) bool {
 	return ok && (below == "" || endsLabel)
 }
 
-// lookup is the search for one answer, finished or not.
+// lookup is the work for one answer, finished or not.
 type lookup struct {
 	job    *job // nil if it is not worth waiting for
 	answer atomic.Pointer[answer]
@@ -226,7 +226,7 @@ func (d *reverseDNS) resolve(addr netip.Addr) (*answer, error) {
 func (d *reverseDNS) confirm(name string, addr netip.Addr) (agent.Identity, error) {
 	ctx, cancel := context.WithTimeout(d.ctx, queryTimeout)
 	defer cancel()
-	addrs, err := d.resolver.addresses(ctx, name, familyOf(addr))
+	addrs, err := d.resolver.addresses(ctx, name, addr.Is4())
 	switch {
 	case err != nil:
 		return agent.Unknown, fmt.Errorf("resolving %s back: %w", name, err)

@@ -3,8 +3,10 @@ package verify
 import (
 	"context"
 	"fmt"
-	"net"
 	"net/netip"
+	"os"
+	"path/filepath"
+	"slices"
 	"strings"
 	"testing"
 	"time"
@@ -77,31 +79,42 @@ var reverseTests = []struct {
 }
 
 func TestReverseDNS(t *testing.T) {
-	for _, kind := range []string{"configured", "system"} {
-		for _, addr := range []string{"192.0.2.1", "::ffff:192.0.2.1", "2001:db8::1"} {
-			for _, test := range reverseTests {
-				t.Run(kind+"/"+addr+"/"+test.name, func(t *testing.T) {
-					w := newWorld(t)
-					if kind == "system" {
-						w.dns.resolver = systemResolverAt(t, w.nameServer.Addr())
-					}
-					test.setUp(w.nameServer, addr)
-					w.expect(dnsOnly, addr, test.want)
-				})
-			}
+	for _, addr := range []string{"192.0.2.1", "::ffff:192.0.2.1", "2001:db8::1"} {
+		for _, test := range reverseTests {
+			t.Run(addr+"/"+test.name, func(t *testing.T) {
+				w := newWorld(t)
+				test.setUp(w.nameServer, addr)
+				w.expect(dnsOnly, addr, test.want)
+			})
 		}
 	}
 }
 
-// systemResolverAt returns the default resolver, with its queries turned to server.
-func systemResolverAt(t *testing.T, server string) resolver {
-	t.Helper()
-	r, err := newResolver("")
-	testkit.Must(t, err)
-	r.(systemResolver).Dial = func(ctx context.Context, network, _ string) (net.Conn, error) {
-		return new(net.Dialer).DialContext(ctx, network, server)
+func servers(addresses ...string) dnsClient {
+	return func() ([]string, error) { return addresses, nil }
+}
+
+func TestTheSystemsServersAreThoseOfResolvConf(t *testing.T) {
+	path := filepath.Join(t.TempDir(), "resolv.conf")
+	system := systemClient(path)
+	for _, text := range []string{"", "search example.net\n"} {
+		if got, err := system(); err == nil || !strings.Contains(err.Error(), "resolver option") {
+			t.Errorf("got %q, %v", got, err)
+		}
+		testkit.Must(t, os.WriteFile(path, []byte(text), 0o644))
 	}
-	return r
+	testkit.Must(t, os.WriteFile(path, []byte("# generated\nnameserver 192.0.2.53\nnameserver fe80::1%eth0\noptions edns0\n"), 0o644))
+	if got, err := system(); !slices.Equal(got, []string{"192.0.2.53:53", "[fe80::1%eth0]:53"}) {
+		t.Errorf("got %q, %v", got, err)
+	}
+}
+
+func TestTheNextServerIsAskedIfOneFails(t *testing.T) {
+	w, broken := newWorld(t), dnstest.Start(t)
+	broken.FailAll(dnstest.ServFail)
+	w.nameServer.AddHost(crawler, listed)
+	w.dns.resolver = servers(broken.Addr(), w.nameServer.Addr(), broken.Addr())
+	w.expect(dnsOnly, listed, agent.Verified)
 }
 
 func TestDotInsideLabel(t *testing.T) {
@@ -110,7 +123,7 @@ func TestDotInsideLabel(t *testing.T) {
 	w.expect(dnsOnly, listed, agent.Spoofed)
 }
 
-func TestConfiguredResolverSkipsHostsFile(t *testing.T) {
+func TestTheResolverSkipsHostsFile(t *testing.T) {
 	w := newWorld(t)
 	w.nameServer.AddHost(crawler, "127.0.0.1")
 	w.expect(dnsOnly, "127.0.0.1", agent.Verified)
@@ -119,17 +132,15 @@ func TestConfiguredResolverSkipsHostsFile(t *testing.T) {
 func TestSilentResolverIsAnError(t *testing.T) {
 	d := dnstest.Start(t)
 	d.FailAll(dnstest.Silent)
-	for _, r := range []resolver{serverResolver(d.Addr()), systemResolverAt(t, d.Addr())} {
-		ctx, cancel := context.WithTimeout(t.Context(), 20*time.Millisecond)
-		if names, err := r.names(ctx, netip.MustParseAddr(listed)); err == nil {
-			t.Errorf("%T: got %q and no error", r, names)
-		}
-		cancel()
+	ctx, cancel := context.WithTimeout(t.Context(), 20*time.Millisecond)
+	defer cancel()
+	if names, err := servers(d.Addr()).names(ctx, netip.MustParseAddr(listed)); err == nil {
+		t.Errorf("got %q and no error", names)
 	}
 }
 
 func TestResolverAddress(t *testing.T) {
-	for address, want := range map[string]serverResolver{
+	for address, want := range map[string]string{
 		"192.0.2.53":         "192.0.2.53:53",
 		"192.0.2.53:5353":    "192.0.2.53:5353",
 		"2001:db8::53":       "[2001:db8::53]:53",
@@ -137,7 +148,9 @@ func TestResolverAddress(t *testing.T) {
 		"[2001:db8::53]:553": "[2001:db8::53]:553",
 		"dns.example":        "dns.example:53",
 	} {
-		if got, err := newResolver(address); got != want {
+		r, err := newDNSClient(address)
+		testkit.Must(t, err)
+		if got, err := r(); !slices.Equal(got, []string{want}) {
 			t.Errorf("%s: got %v, %v, want %s", address, got, err, want)
 		}
 	}

@@ -59,7 +59,7 @@ type env struct {
 
 // New returns a Verifier. It reads the range files that config names, and makes no connection.
 func New(config Config) (*Verifier, error) {
-	resolver, err := newResolver(config.Resolver)
+	resolver, err := newDNSClient(config.Resolver)
 	if err != nil {
 		return nil, err
 	}
@@ -129,9 +129,9 @@ func (v *Verifier) Check(ctx context.Context, c *agent.Client, addr netip.Addr) 
 	if inRanges == present {
 		return agent.Verified
 	}
-	var search *lookup
+	var reverse *lookup
 	if len(domains) > 0 {
-		search = v.dns.lookUp(addr)
+		reverse = v.dns.lookUp(addr)
 	}
 	for _, source := range sources {
 		v.list(source).await(ctx)
@@ -141,7 +141,7 @@ func (v *Verifier) Check(ctx context.Context, c *agent.Client, addr netip.Addr) 
 		}
 	}
 	if len(domains) > 0 {
-		if identity := search.await(ctx).check(domains); identity != agent.Spoofed {
+		if identity := reverse.await(ctx).check(domains); identity != agent.Spoofed {
 			return identity
 		}
 	}
@@ -181,7 +181,7 @@ func (v *Verifier) Warnings() []string {
 func (v *Verifier) checkRanges(sources []string, addr netip.Addr) listing {
 	all := absent
 	for _, source := range sources {
-		all = all.with(v.list(source).check(addr))
+		all = max(all, v.list(source).check(addr))
 	}
 	return all
 }
