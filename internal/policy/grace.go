@@ -85,14 +85,14 @@ func (p *Policy) GracePeriod() time.Duration { return p.grace }
 
 // Grace says whether a version's refusals may be in grace now, and if so until when and why.
 func (p *Policy) Grace(v *Version, now time.Time) (until time.Time, why Cause, running bool) {
-	for old := range v.held(now, p.grace) {
+	for old := range v.inGrace(now, p.grace) {
 		return old.Replaced.Add(p.grace), old.Cause, true
 	}
 	return time.Time{}, "", false
 }
 
-// held yields the other versions that were replaced less than grace ago, newest first.
-func (v *Version) held(now time.Time, grace time.Duration) iter.Seq[OldVersion] {
+// inGrace yields the other versions that were replaced less than grace ago, newest first.
+func (v *Version) inGrace(now time.Time, grace time.Duration) iter.Seq[OldVersion] {
 	return func(yield func(OldVersion) bool) {
 		for _, old := range v.old {
 			isRecent := grace > 0 && now.Before(old.Replaced.Add(grace))

@@ -91,17 +91,17 @@ func parse(text []byte) *Parsed {
 	})
 }
 
-// remarks are the parts of a text that a parsed file knows nothing of.
-var remarks = regexp.MustCompile(`(#|^[Ss]itemap:)[^\r\n]*`)
+// ignored are the parts of a text that a parsed file knows nothing of.
+var ignored = regexp.MustCompile(`(#|^[Ss]itemap:)[^\r\n]*`)
 
 func sumOfRules(text []byte) [sha256.Size]byte {
 	if len(text) > robotstxt.MaxSize {
-		return sha256.Sum256(text) // here remarks decide which rules are read
+		return sha256.Sum256(text) // here even comments decide which rules are read
 	}
 	rules := make([]byte, 0, len(text))
 	for line := range bytes.Lines(text) {
 		if line[0]|0x20 == 's' || bytes.ContainsRune(line, '#') { // spares most lines the slow search
-			line = remarks.ReplaceAll(line, []byte("$1"))
+			line = ignored.ReplaceAll(line, []byte("$1"))
 		}
 		rules = append(rules, line...)
 	}

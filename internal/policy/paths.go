@@ -30,7 +30,7 @@ func (p *Policy) IsTrap(target string) bool {
 		return false
 	}
 	// Every browser's request pays for this. Without an escape, no reading of a path has a word that the path lacks.
-	if strings.IndexByte(target, '%') < 0 && !strings.Contains(target, p.trapWord) {
+	if strings.IndexByte(target, '%') < 0 && !strings.Contains(target, p.trapStart) {
 		return false
 	}
 	path := urlpath.Path(target)

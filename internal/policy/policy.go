@@ -35,10 +35,10 @@ type Policy struct {
 	pagesOnly   kindSet
 	sparedKinds kindSet
 	sparedNames []string
-	shutOut     []string
+	disallowed  []string
 	noRepair    bool
 	trap        string
-	trapWord    string // the start of its first segment, up to any escape
+	trapStart   string // the start of its first segment, up to any escape
 	grace       time.Duration
 }
 
@@ -51,11 +51,11 @@ var errBrowser = errors.New("robots.txt never binds a browser; challenge and tra
 
 // New checks a Config. An error starts with the name of the option at fault.
 func New(c Config) (*Policy, error) {
-	taught, err := parseBots(c.Bots)
+	kinds, err := parseBots(c.Bots)
 	if err != nil {
 		return nil, fmt.Errorf("bot: %w", err)
 	}
-	p := &Policy{Identifier: agent.NewIdentifier(taught), noRepair: c.NoRepair, grace: c.Grace}
+	p := &Policy{Identifier: agent.NewIdentifier(kinds), noRepair: c.NoRepair, grace: c.Grace}
 
 	p.bound, err = parseKinds(c.Bind)
 	if err != nil {
@@ -80,8 +80,8 @@ func New(c Config) (*Policy, error) {
 			return nil, fmt.Errorf("trap: %w", err)
 		}
 		p.trap = urlpath.Normal(c.Trap)
-		p.trapWord, _, _ = strings.Cut(p.trap[1:], "/")
-		p.trapWord, _, _ = strings.Cut(p.trapWord, "%")
+		p.trapStart, _, _ = strings.Cut(p.trap[1:], "/")
+		p.trapStart, _, _ = strings.Cut(p.trapStart, "%")
 	}
 	return p, nil
 }
@@ -103,15 +103,15 @@ func (p *Policy) Spares(c *agent.Client) bool {
 func (p *Policy) SetsTrap() bool { return p.trap != "" }
 
 func parseBots(bots map[string]string) (map[string]agent.Kind, error) {
-	taught := map[string]agent.Kind{}
+	kinds := map[string]agent.Kind{}
 	for _, name := range slices.Sorted(maps.Keys(bots)) {
 		kind, err := agent.ParseKind(bots[name])
 		if err := errors.Join(agent.CheckName(name), err); err != nil {
 			return nil, err
 		}
-		taught[name] = kind
+		kinds[name] = kind
 	}
-	return taught, nil
+	return kinds, nil
 }
 
 // parseKinds reads kinds to which the * group is to apply.
@@ -146,8 +146,8 @@ func (p *Policy) disallow(word string) error {
 		return err
 	}
 	for _, name := range names {
-		if !containsFold(p.shutOut, name) && !p.Spares(p.clientNamed(name)) {
-			p.shutOut = append(p.shutOut, name)
+		if !containsFold(p.disallowed, name) && !p.Spares(p.clientNamed(name)) {
+			p.disallowed = append(p.disallowed, name)
 		}
 	}
 	return nil

@@ -48,7 +48,7 @@ func (p *Policy) Rule(v *Version, q Query) Ruling {
 	if !ruling.Disallows() && ruling.Delay == 0 {
 		return ruling
 	}
-	for old := range v.held(q.Time, p.grace) {
+	for old := range v.inGrace(q.Time, p.grace) {
 		was := read(old.Parsed, q)
 		if !ruling.Disallows() {
 			ruling.Delay = min(ruling.Delay, was.Delay)
@@ -88,7 +88,7 @@ func read(f *Parsed, q Query) Ruling {
 	case q.Spoofed:
 		ruling = alsoByStar(f, q, ruling)
 	case ruling.Disallows():
-		ruling = orBySharers(f, q, ruling)
+		ruling = orBySameHeader(f, q, ruling)
 	}
 	ruling.Delay = min(ruling.Delay, longestDelay(q))
 	return ruling
@@ -108,9 +108,9 @@ func alsoByStar(f *Parsed, q Query, ruling Ruling) Ruling {
 	return ruling
 }
 
-// orBySharers allows what the file allows to another crawler that sends the same
+// orBySameHeader allows what the file allows to another crawler that sends the same
 // header, since the two cannot be told apart. Google News crawls as Googlebot.
-func orBySharers(f *Parsed, q Query, ruling Ruling) Ruling {
+func orBySameHeader(f *Parsed, q Query, ruling Ruling) Ruling {
 	for _, name := range q.Client.SharesHeaderWith {
 		g := f.group(name)
 		if !g.exists() {

@@ -43,7 +43,7 @@ func (p *Policy) Version(own []byte) *Version {
 		text = own
 		markUnmended(r, "because repair is off")
 	}
-	if p.trap == "" && len(p.shutOut) == 0 {
+	if p.trap == "" && len(p.disallowed) == 0 {
 		return newVersion(text, r)
 	}
 
@@ -93,7 +93,7 @@ func markUnmended(r *robotstxt.Repaired, why string) {
 func (p *Policy) extend(text []byte) []byte {
 	own := &Parsed{main: parsePart(text)}
 	// The site may know a client by another of its names.
-	text = robotstxt.DisallowAgents(text, slices.DeleteFunc(slices.Clone(p.shutOut), func(name string) bool {
+	text = robotstxt.DisallowAgents(text, slices.DeleteFunc(slices.Clone(p.disallowed), func(name string) bool {
 		return firstGroup(own, agent.Crawler, p.clientNamed(name).Names).exists()
 	})...)
 	if p.trap != "" {

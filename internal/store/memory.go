@@ -155,32 +155,18 @@ func (m *Memory) Close() error {
 	return nil
 }
 
+// events has the ledger's event for each Reason.
+var events = []ledger.Event{Strikes: ledger.StrikesBan, Trap: ledger.TrapBan, Manual: ledger.ManualBan}
+
 // entryOf returns b as an entry that lacks only its times.
 func entryOf(b Ban) ledger.Entry {
 	b = b.Clipped()
-	e := ledger.Entry{Slot: ledger.Slot{Address: b.Address}, Bot: b.Bot, Host: b.Host, URI: b.URI}
-	switch b.Reason {
-	case Manual:
-		e.Event = ledger.ManualBan
-	case Trap:
-		e.Event = ledger.TrapBan
-	default:
-		e.Event = ledger.StrikesBan
-	}
-	return e
+	return ledger.Entry{Slot: ledger.Slot{Address: b.Address, Event: events[b.Reason]}, Bot: b.Bot, Host: b.Host, URI: b.URI}
 }
 
 func (m *Memory) banOf(e ledger.Entry) Ban {
-	b := Ban{Address: e.Address, Bot: e.Bot, Host: e.Host, URI: e.URI}
+	b := Ban{Address: e.Address, Reason: Reason(slices.Index(events, e.Event)), Bot: e.Bot, Host: e.Host, URI: e.URI}
 	b.Since, b.Until = m.ledger.Clock.Local(e.Since), m.ledger.Clock.Local(e.Until)
-	switch e.Event {
-	case ledger.ManualBan:
-		b.Reason = Manual
-	case ledger.TrapBan:
-		b.Reason = Trap
-	default:
-		b.Reason = Strikes
-	}
 	return b
 }
 

@@ -16,7 +16,7 @@ import (
 type model struct {
 	bannedUntil map[clientip.Network]time.Time
 	strikes     map[clientip.Network][]time.Time
-	rested      map[clientip.Network]time.Time
+	full        map[clientip.Network]time.Time
 }
 
 func (m model) strike(now time.Time, n clientip.Network, limit store.Limit, d time.Duration) bool {
@@ -35,10 +35,10 @@ func (m model) strike(now time.Time, n clientip.Network, limit store.Limit, d ti
 
 // pace allows a burst of one.
 func (m model) pace(now time.Time, n clientip.Network, delay time.Duration) time.Duration {
-	if now.Before(m.rested[n]) {
-		return m.rested[n].Sub(now)
+	if now.Before(m.full[n]) {
+		return m.full[n].Sub(now)
 	}
-	m.rested[n] = now.Add(delay)
+	m.full[n] = now.Add(delay)
 	return 0
 }
 

@@ -7,12 +7,12 @@ import (
 
 const (
 	// maxAnnouncement bounds the bytes of a key and its hash, and maxWaiting the announcements in a mailbox.
-	// What exceeds either becomes the announcement of [anything].
+	// What exceeds either becomes the announcement of [anyFile].
 	maxAnnouncement = 400
 	maxWaiting      = 1_000
 
-	// anything is the key that says that any file may have changed.
-	anything = ""
+	// anyFile is the key that says that any file may have changed.
+	anyFile = ""
 )
 
 // announcement says that a node has loaded a version of a robots.txt.
@@ -66,7 +66,7 @@ func (m *mailbox) put(key, hash string) {
 	m.mu.Lock()
 	defer m.mu.Unlock()
 	if len(key)+len(hash) > maxAnnouncement || len(m.hashes) >= maxWaiting {
-		key, hash = anything, ""
+		key, hash = anyFile, ""
 	}
 	m.hashes[key] = hash
 	m.filled.send()
@@ -86,7 +86,7 @@ type listeners struct{ boxes sync.Map }
 func (l *listeners) add(box *mailbox)    { l.boxes.Store(box, nil) }
 func (l *listeners) remove(box *mailbox) { l.boxes.Delete(box) }
 
-func (l *listeners) tell(key, hash string) {
+func (l *listeners) notify(key, hash string) {
 	for box := range l.boxes.Range {
 		box.(*mailbox).put(key, hash)
 	}

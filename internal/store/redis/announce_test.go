@@ -53,7 +53,7 @@ func (f *fleet) listenFromStart() (*node, *heard) {
 	n := f.start(0)
 	h := f.listen(n)
 	f.Thaw()
-	h.await(anything, "")
+	h.await(anyFile, "")
 	return n, h
 }
 
@@ -74,12 +74,12 @@ func TestAnnouncementsReachTheOtherNodes(t *testing.T) {
 	}
 	b.redis.Announce("https://example.org", "3")
 	atA.await("https://example.org", "3")
-	if atA.has("https://example.com", "2") || stopped.has("https://example.com", "2") || atB.has(anything, "") {
+	if atA.has("https://example.com", "2") || stopped.has("https://example.com", "2") || atB.has(anyFile, "") {
 		t.Error("a node heard itself, a stopped listener was called, or a gap was reported without cause")
 	}
 
 	a.redis.Announce(strings.Repeat("x", maxAnnouncement), "4")
-	atB.await(anything, "")
+	atB.await(anyFile, "")
 }
 
 func TestGapsAreAnnounced(t *testing.T) {
@@ -89,13 +89,13 @@ func TestGapsAreAnnounced(t *testing.T) {
 	_, atB := f.listenFromStart()
 	a := f.join(0)
 	f.do("FLUSHALL")
-	atB.await(anything, "")
+	atB.await(anyFile, "")
 
 	f.Kill()
 	f.each("the node has noticed", (*node).down)
 	a.redis.Announce("https://example.com", "1")
 	f.Restart()
-	atB.await(anything, "")
+	atB.await(anyFile, "")
 	// The other node may take up the stream before this message or after it.
 	testkit.Eventually(t, "the announcement that waited is sent", func() bool {
 		return strings.Contains(fmt.Sprint(f.dump("robots_enforce:v1:changes")), "https://example.com")
@@ -108,7 +108,7 @@ func TestMailboxIsBounded(t *testing.T) {
 		box.put(strconv.Itoa(i), "hash")
 	}
 	hashes := box.take()
-	if _, ok := hashes[anything]; !ok || len(hashes) != maxWaiting+1 || len(box.take()) > 0 {
+	if _, ok := hashes[anyFile]; !ok || len(hashes) != maxWaiting+1 || len(box.take()) > 0 {
 		t.Errorf("held %d announcements; the one for anything: %t", len(hashes), ok)
 	}
 }

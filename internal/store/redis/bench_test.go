@@ -22,7 +22,7 @@ func BenchmarkRedis(b *testing.B) {
 		for i := range many {
 			n.Ban(trapped(nth(i)), hour)
 		}
-		f.settle()
+		f.acknowledge()
 	}
 
 	b.Run("strike", func(b *testing.B) {
@@ -31,10 +31,10 @@ func BenchmarkRedis(b *testing.B) {
 		f.measure(b, "strike", many, func() {
 			for i := range many {
 				if n.Strike(struck(nth(i)), store.Limit{After: 10, Within: hour}, hour); i%(maxQueued/2) == 0 {
-					f.settle() // a full queue would drop strikes
+					f.acknowledge() // a full queue would drop strikes
 				}
 			}
-			f.settle()
+			f.acknowledge()
 		})
 	})
 
@@ -72,7 +72,7 @@ func BenchmarkRedis(b *testing.B) {
 				time.Sleep(100 * time.Millisecond) // asking costs the server time too
 				return f.admin.HLen(b.Context(), "robots_enforce:v1:bans").Val() > many
 			})
-			f.settle()
+			f.acknowledge()
 		})
 	})
 

@@ -55,7 +55,7 @@ func (f *fleet) configure(url, prefix string) {
 	config, err := parseSettings(url, prefix)
 	testkit.Must(f.tb, err)
 	f.config = config
-	f.config.patience = 20 * time.Second // a busy machine is no outage
+	f.config.maxWait = 20 * time.Second // a busy machine is no outage
 }
 
 // swapClock lets pass move the server's clock.
@@ -69,10 +69,10 @@ func (f *fleet) start(skew time.Duration) *node {
 	s, config := storetest.NewSubject()
 	s.Clock.Advance(skew)
 	n := &node{s, open(f.config, config)}
-	s.Store, s.Pass, s.Settle = n.redis, f.pass, f.settle
+	s.Store, s.Pass, s.Settle = n.redis, f.pass, f.acknowledge
 	f.nodes = append(f.nodes, n)
 	f.tb.Cleanup(func() {
-		n.redis.health.up.Store(false) // with this much patience, Close would wait long for a dead server
+		n.redis.health.up.Store(false) // with so long a maxWait, Close would wait long for a dead server
 		testkit.Must(f.tb, n.Close())
 	})
 	return n
@@ -107,7 +107,7 @@ func (f *fleet) do(args ...any) {
 }
 
 func (f *fleet) pass(d time.Duration) {
-	f.settle()
+	f.acknowledge()
 	for _, n := range f.nodes {
 		n.Clock.Advance(d)
 	}
@@ -115,8 +115,8 @@ func (f *fleet) pass(d time.Duration) {
 	f.mark()
 }
 
-// settle waits until every node has sent all it has, and heard all that the others sent.
-func (f *fleet) settle() {
+// acknowledge waits until every node has sent all it has, and heard all that the others sent.
+func (f *fleet) acknowledge() {
 	f.tb.Helper()
 	f.each("the node has sent its strikes", func(n *node) bool { return n.up() && len(n.redis.strikes) == 0 })
 	// A node sends in turn, so once this lift has gone, its strikes have been counted and their bans made.

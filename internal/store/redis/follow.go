@@ -6,12 +6,12 @@ import (
 	"github.com/caddyrobotsenforce/caddy-robots-enforce/internal/store/internal/ledger"
 )
 
-// adoptClock waits until it has learnt the server's time, and reports false if ctx ends first.
-func (s *Store) adoptClock(ctx context.Context) bool {
+// initClock waits until it has learnt the server's time, and reports false if ctx ends first.
+func (s *Store) initClock(ctx context.Context) bool {
 	for {
 		now, _, err := s.check(ctx, "0-0")
 		if err == nil {
-			s.ledger.Table.Adopt(now)
+			s.ledger.Table.InitClock(now)
 			return true
 		}
 		s.report(ctx, reading, err)
@@ -35,7 +35,7 @@ func (s *Store) follow(ctx context.Context) {
 		id, err := s.reconcile(ctx)
 		if err == nil {
 			s.report(ctx, reading, nil)
-			s.listeners.tell(anything, "")
+			s.listeners.notify(anyFile, "")
 			err = s.readChanges(ctx, id)
 		}
 		if err != nil {
@@ -45,7 +45,7 @@ func (s *Store) follow(ctx context.Context) {
 	}
 }
 
-// reconcile takes in all of the server's entries and queues those that it lacks.
+// reconcile applies all of the server's entries and queues those that it lacks.
 // It returns the ID of a change that came before it began.
 func (s *Store) reconcile(ctx context.Context) (string, error) {
 	id, err := s.server.lastChange(ctx)
@@ -60,23 +60,23 @@ func (s *Store) reconcile(ctx context.Context) (string, error) {
 	s.ledger.Clock.Set(now)
 	s.restoreSecret(ctx)
 
-	lacking := slots{}
+	missing := slots{}
 	for e := range s.ledger.Table.Entries {
-		lacking[e.Slot] = struct{}{}
+		missing[e.Slot] = struct{}{}
 	}
 	err = s.server.scan(ctx, func(entries []ledger.Entry) {
 		s.merge(entries)
-		lacking.settle(s.ledger.Table, entries)
+		missing.acknowledge(s.ledger.Table, entries)
 	})
 	if err != nil {
 		return "", err
 	}
-	s.outbox.restore(lacking)
+	s.outbox.restore(missing)
 	s.wake.send()
 	return id, nil
 }
 
-// readChanges takes in the changes after id. It returns nil when the server no longer holds
+// readChanges applies the changes after id. It returns nil when the server no longer holds
 // the last one that this node saw: then either of them may have missed something.
 func (s *Store) readChanges(ctx context.Context, id string) error {
 	for {
@@ -92,12 +92,12 @@ func (s *Store) readChanges(ctx context.Context, id string) error {
 		s.merge(changes.entries)
 		for _, a := range changes.announcements {
 			if a.node != s.node {
-				s.listeners.tell(a.key, a.hash)
+				s.listeners.notify(a.key, a.hash)
 			}
 		}
 		id = changes.last
 		if changes.count < batchSize {
-			sleep(ctx, pause)
+			sleep(ctx, batchDelay)
 		}
 	}
 }
@@ -110,5 +110,5 @@ func (s *Store) merge(entries []ledger.Entry) {
 		}
 	}
 	// When all nodes restore an empty server at once, each skips what the others have sent.
-	s.outbox.settle(entries)
+	s.outbox.acknowledge(entries)
 }

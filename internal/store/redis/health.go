@@ -12,11 +12,11 @@ import (
 // warnEvery keeps a server that comes and goes from filling the log.
 const warnEvery = time.Minute
 
-// duty is something that the server can fail at. A full one, for instance, can still be read.
-type duty int
+// operation is something that the server can fail at. A full one, for instance, can still be read.
+type operation int
 
 const (
-	reading duty = iota
+	reading operation = iota
 	writing
 )
 
@@ -35,12 +35,12 @@ type health struct {
 
 func newHealth(log *zap.Logger, now func() time.Time) *health { return &health{log: log, now: now} }
 
-// set records what is wrong with a duty, or with "" that nothing is.
-func (h *health) set(d duty, problem string) {
+// set records what is wrong with an operation, or with "" that nothing is.
+func (h *health) set(op operation, problem string) {
 	h.mu.Lock()
 	defer h.mu.Unlock()
-	h.problems[d] = problem
-	if d == reading && problem == "" {
+	h.problems[op] = problem
+	if op == reading && problem == "" {
 		h.read = true
 	}
 	problem = h.problem()
@@ -61,10 +61,10 @@ func (h *health) set(d duty, problem string) {
 
 func (h *health) problem() string { return cmp.Or(h.problems[:]...) }
 
-func (h *health) failing(d duty) bool {
+func (h *health) failing(op operation) bool {
 	h.mu.Lock()
 	defer h.mu.Unlock()
-	return h.problems[d] != ""
+	return h.problems[op] != ""
 }
 
 func (h *health) state() (up bool, problem string) {

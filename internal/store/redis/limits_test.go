@@ -32,7 +32,7 @@ func TestServerIsBounded(t *testing.T) {
 	now := ledger.Instant(time.Now().UnixMilli())
 	testkit.Must(t, s.share(ctx, nil))
 	f.fill(s.bans, s.banEnds, ledger.MaxBans-1, now.Add(hour))
-	f.fill(s.strikes, s.strikeEnds, ledger.MaxStrikers, now.Add(hour))
+	f.fill(s.strikes, s.strikeEnds, ledger.MaxStrikeCounts, now.Add(hour))
 	f.do("COPY", s.strikeEnds, s.rates)
 
 	add := func(a clientip.Network) {
@@ -52,7 +52,7 @@ func TestServerIsBounded(t *testing.T) {
 
 	add(scraper)
 	add(neighbour)
-	limits := []int64{ledger.MaxBans, ledger.MaxBans, ledger.MaxStrikers, ledger.MaxStrikers, ledger.MaxRates}
+	limits := []int64{ledger.MaxBans, ledger.MaxBans, ledger.MaxStrikeCounts, ledger.MaxStrikeCounts, ledger.MaxRates}
 	if !slices.Equal(sizes(), limits) || !holds(scraper) || holds(neighbour) {
 		t.Errorf("sizes %v, first ban %t, second %t; want %v and only the first", sizes(), holds(scraper), holds(neighbour), limits)
 	}
@@ -119,19 +119,19 @@ func (d direct) wantRoom(a clientip.Network, want bool) {
 func TestServerGivesEachNetworkAShare(t *testing.T) {
 	testkit.Slow(t)
 	t.Parallel()
-	for _, crowd := range storetest.Crowds {
-		t.Run(crowd.Name, func(t *testing.T) {
+	for _, network := range storetest.LargeNetworks {
+		t.Run(network.Name, func(t *testing.T) {
 			d := newDirect(t)
-			d.offend(hour, crowd.Fill()...)
-			last, extra := crowd.Member(crowd.Share-1), crowd.Member(crowd.Share)
+			d.offend(hour, network.Fill()...)
+			last, extra := network.Member(network.Share-1), network.Member(network.Share)
 			d.wantRoom(extra, false)
 			d.wantRoom(last, true)
-			d.wantRoom(crowd.Outsider, true)
-			d.share(ledger.Lift, hour, crowd.Member(0))
+			d.wantRoom(network.Outsider, true)
+			d.share(ledger.Lift, hour, network.Member(0))
 			d.wantRoom(extra, true)
-			d.wantRoom(crowd.Member(crowd.Share+1), false)
+			d.wantRoom(network.Member(network.Share+1), false)
 			d.do("SET", "skipped", (2 * hour).Milliseconds())
-			d.wantRoom(crowd.Member(crowd.Share+1), true)
+			d.wantRoom(network.Member(network.Share+1), true)
 		})
 	}
 }

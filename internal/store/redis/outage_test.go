@@ -42,25 +42,25 @@ func TestOutage(t *testing.T) {
 			func(f *fleet) { f.do("CONFIG", "SET", "maxmemory", 1) },
 			func(f *fleet) { f.do("CONFIG", "SET", "maxmemory", 0) }, true,
 		},
-		"flushed":      {nothing, func(f *fleet) { f.settle(); f.do("FLUSHALL") }, false},
-		"bans evicted": {nothing, func(f *fleet) { f.settle(); f.do("DEL", "robots_enforce:v1:bans") }, false},
+		"flushed":      {nothing, func(f *fleet) { f.acknowledge(); f.do("FLUSHALL") }, false},
+		"bans evicted": {nothing, func(f *fleet) { f.acknowledge(); f.do("DEL", "robots_enforce:v1:bans") }, false},
 	} {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
 			f := newFleet(t)
-			f.config.patience = patience
+			f.config.maxWait = maxWait
 			a, b := f.join(-100*hour), f.join(100*hour)
 			kept, liftedBefore, bannedBefore, liftedDuring, bannedDuring, bannedAgain, renewed := nth(1), nth(2), nth(3), nth(4), nth(5), nth(6), nth(7)
 			for _, address := range []clientip.Network{kept, liftedBefore, liftedDuring, bannedAgain, renewed} {
 				b.Ban(trapped(address), 2*hour)
 			}
-			f.settle()
+			f.acknowledge()
 			if strings.Contains(name, "snapshot") {
 				f.do("SAVE")
 			}
 			a.Lift(liftedBefore)
 			a.Ban(trapped(bannedBefore), hour)
-			f.settle()
+			f.acknowledge()
 			defer f.traffic(kept, liftedBefore)()
 
 			outage.begin(f)
@@ -91,7 +91,7 @@ func TestOutage(t *testing.T) {
 			}
 			f.join(7 * hour)
 			f.each("the node has the right bans", agrees)
-			f.settle()
+			f.acknowledge()
 			f.join(0)
 			f.each("the node still has the right bans", agrees)
 			for _, n := range f.nodes {
@@ -132,7 +132,7 @@ func TestStartWithoutServer(t *testing.T) {
 	f := newFleet(t)
 	old := f.join(0)
 	old.Ban(trapped(neighbour), hour)
-	f.settle()
+	f.acknowledge()
 	f.Kill()
 
 	slow, fast := f.start(-100*hour), f.start(100*hour)
@@ -147,7 +147,7 @@ func TestStartWithoutServer(t *testing.T) {
 	}
 
 	f.Restart()
-	f.settle()
+	f.acknowledge()
 	for _, n := range f.nodes {
 		n.WantBan(t, scraper, store.Trap, hour)
 		n.WantBan(t, network, store.Trap, hour)
@@ -162,7 +162,7 @@ func TestFullServerCanBeRead(t *testing.T) {
 	t.Parallel()
 	f := newFleet(t)
 	f.join(0).Ban(trapped(scraper), hour)
-	f.settle()
+	f.acknowledge()
 	f.do("CONFIG", "SET", "maxmemory", 1)
 	late := f.start(0)
 	testkit.Eventually(t, "the node knows the ban and the problem", func() bool {
@@ -186,7 +186,7 @@ func TestNodeCatchesUpPastTheStream(t *testing.T) {
 func TestPaceWithFrozenServer(t *testing.T) {
 	t.Parallel()
 	f := newFleet(t)
-	f.config.patience = patience
+	f.config.maxWait = maxWait
 	n := f.join(0)
 	f.Freeze()
 	n.WantWait(t, "a", hour, 1, 0)
@@ -275,7 +275,7 @@ func TestCloseSendsTheLastBan(t *testing.T) {
 func TestCloseWithFrozenServer(t *testing.T) {
 	testkit.Slow(t)
 	f := newFleet(t)
-	f.config.patience = patience
+	f.config.maxWait = maxWait
 	before := runtime.NumGoroutine()
 	connected := f.join(0)
 	f.Freeze()
@@ -326,7 +326,7 @@ func TestTLSAndLeastPrivilege(t *testing.T) {
 	a.WantWait(t, "a", hour, 1, 0)
 	b.WantWait(t, "a", hour, 1, hour)
 	a.Lift(scraper)
-	f.settle()
+	f.acknowledge()
 	b.WantFree(t, scraper)
 	atB := f.listen(b)
 	a.redis.Announce("https://example.com", "1")

@@ -10,8 +10,8 @@ import (
 // slots is a set of slots whose entries the server may lack.
 type slots map[ledger.Slot]struct{}
 
-// settle removes the slots for which t holds nothing newer than these entries, which the server has seen.
-func (set slots) settle(t *ledger.Table, entries []ledger.Entry) {
+// acknowledge removes the slots for which t holds nothing newer than these entries, which the server has seen.
+func (set slots) acknowledge(t *ledger.Table, entries []ledger.Entry) {
 	for _, e := range entries {
 		own, held := t.Get(e.Slot)
 		if !held || !own.Supersedes(e) {
@@ -20,7 +20,7 @@ func (set slots) settle(t *ledger.Table, entries []ledger.Entry) {
 	}
 }
 
-// outbox is what waits to be sent. It holds ledger.Slots, not entries, so a ban that is renewed a thousand times is sent once.
+// outbox is what waits to be sent. It holds slots, not entries, so a ban that is renewed a thousand times is sent once.
 type outbox struct {
 	table *ledger.Table
 
@@ -39,9 +39,9 @@ func (o *outbox) add(s ledger.Slot) {
 }
 
 // restore takes over the set of what the server lacks.
-func (o *outbox) restore(lacking slots) {
+func (o *outbox) restore(missing slots) {
 	var lifts []ledger.Slot
-	for s := range lacking {
+	for s := range missing {
 		e, _ := o.table.Get(s)
 		if e.Event == ledger.Lift || e.Pressed {
 			lifts = append(lifts, s)
@@ -53,12 +53,12 @@ func (o *outbox) restore(lacking slots) {
 		o.urgent[s] = struct{}{}
 	}
 	for s := range o.urgent {
-		delete(lacking, s)
+		delete(missing, s)
 	}
-	o.backlog = lacking
+	o.backlog = missing
 }
 
-// peek returns up to n entries, the urgent first. They stay until they are settled.
+// peek returns up to n entries, the urgent first. They stay until they are acknowledged.
 func (o *outbox) peek(n int) []ledger.Entry {
 	o.mu.Lock()
 	defer o.mu.Unlock()
@@ -81,11 +81,11 @@ func (o *outbox) peek(n int) []ledger.Entry {
 	return entries
 }
 
-func (o *outbox) settle(entries []ledger.Entry) {
+func (o *outbox) acknowledge(entries []ledger.Entry) {
 	o.mu.Lock()
 	defer o.mu.Unlock()
-	o.urgent.settle(o.table, entries)
-	o.backlog.settle(o.table, entries)
+	o.urgent.acknowledge(o.table, entries)
+	o.backlog.acknowledge(o.table, entries)
 }
 
 // prune bounds the outbox in a long outage, by dropping the slots that have been emptied since.

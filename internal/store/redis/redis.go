@@ -16,8 +16,8 @@ import (
 )
 
 const (
-	// pause follows each short batch, so that a busy node makes few large calls while an idle one acts at once.
-	pause = 25 * time.Millisecond
+	// batchDelay follows each short batch, so that a busy node makes few large calls while an idle one acts at once.
+	batchDelay = 25 * time.Millisecond
 
 	// maxQueued bounds the strikes that wait to be sent. Past it they count on this node only.
 	maxQueued = 10_000
@@ -86,7 +86,7 @@ func open(settings settings, config store.Config) *Store {
 	s.outbox = newOutbox(s.ledger.Table)
 	s.running.Go(func() {
 		// Nothing is exchanged until this node's times mean the same as the fleet's.
-		if s.adoptClock(ctx) {
+		if s.initClock(ctx) {
 			s.running.Go(func() { s.send(ctx) })
 			s.follow(ctx)
 		}
@@ -125,9 +125,9 @@ func (s *Store) Pace(ctx context.Context, now time.Time, key string, delay time.
 }
 
 func (s *Store) spend(ctx context.Context, rate ledger.Rate) (time.Duration, error) {
-	ctx, cancel := context.WithTimeout(ctx, s.settings.patience)
+	ctx, cancel := context.WithTimeout(ctx, s.settings.maxWait)
 	defer cancel()
-	return s.server.spend(ctx, rate, s.ledger.Clock.At(s.now()).Add(s.settings.patience))
+	return s.server.spend(ctx, rate, s.ledger.Clock.At(s.now()).Add(s.settings.maxWait))
 }
 
 // Status implements [store.Store].
@@ -141,10 +141,10 @@ func (s *Store) Status(now time.Time) store.Status {
 
 // Close implements [store.Store]. It first gives the latest bans and lifts a moment to be sent.
 func (s *Store) Close() error {
-	ctx, cancel := context.WithTimeout(context.Background(), s.settings.patience)
+	ctx, cancel := context.WithTimeout(context.Background(), s.settings.maxWait)
 	defer cancel()
 	for s.health.up.Load() && s.outbox.len() > 0 {
-		if !sleep(ctx, pause) {
+		if !sleep(ctx, batchDelay) {
 			break
 		}
 	}
@@ -156,12 +156,12 @@ func (s *Store) Close() error {
 }
 
 // report records how a call went. One that its caller gave up on says nothing about the server.
-func (s *Store) report(ctx context.Context, d duty, err error) {
+func (s *Store) report(ctx context.Context, op operation, err error) {
 	switch {
 	case err == nil:
-		s.health.set(d, "")
+		s.health.set(op, "")
 	case ctx.Err() == nil:
-		s.health.set(d, s.settings.describe(err))
+		s.health.set(op, s.settings.describe(err))
 	}
 }
 

@@ -33,7 +33,7 @@ func TestFleetSharesBansAndLifts(t *testing.T) {
 	b.Ban(trapped(scraper), hour)
 	a.Ban(struck(scraper), 3*hour)
 	b.Ban(trapped(network), hour)
-	f.settle()
+	f.acknowledge()
 	f.join(-7 * hour)
 	for _, n := range f.nodes {
 		n.WantBan(t, scraper, store.Trap, hour)
@@ -45,7 +45,7 @@ func TestFleetSharesBansAndLifts(t *testing.T) {
 	if !a.Lift(network) {
 		t.Error("found no ban to lift")
 	}
-	f.settle()
+	f.acknowledge()
 	b.WantFree(t, network)
 	c.Ban(trapped(network), 2*hour)
 	f.pass(hour)
@@ -64,17 +64,17 @@ func TestFleetSharesPressesAndManualBans(t *testing.T) {
 	a.Ban(trapped(neighbour), hour)
 	a.Ban(struck(neighbour), 2*hour)
 	a.Ban(store.Ban{Address: network, Reason: store.Manual}, 3*hour)
-	f.settle()
+	f.acknowledge()
 	f.do("SAVE")
 	if !b.LiftTrap(scraper) || !b.LiftTrap(neighbour) || b.LiftTrap(network) {
 		t.Error("want a press to end the two bans of the trap, and not the operator's")
 	}
 	for _, change := range []func(){func() {}, f.Restart} { // the snapshot still has the trap's bans
 		change()
-		f.settle()
+		f.acknowledge()
 		f.join(0)
 		f.each("the node has the press", func(n *node) bool { return !n.MayBeBanned(scraper) })
-		f.settle()
+		f.acknowledge()
 		for _, n := range f.nodes {
 			n.WantBan(t, neighbour, store.Strikes, 2*hour)
 			n.WantBan(t, network, store.Manual, 3*hour)
@@ -108,7 +108,7 @@ func TestFleetAddsUpStrikes(t *testing.T) {
 
 	a.StrikeTimes(neighbour, 2, limit)
 	b.Lift(neighbour)
-	f.settle()
+	f.acknowledge()
 	a.StrikeTimes(neighbour, 2, limit)
 	a.WantFree(t, neighbour)
 }
@@ -127,7 +127,7 @@ func TestFleetsShareAServer(t *testing.T) {
 	a := f.join(0)
 	a.Ban(trapped(scraper), hour)
 	a.WantWait(t, "a", hour, 1, 0)
-	f.settle()
+	f.acknowledge()
 	for url, prefix := range map[string]string{f.URL(): "other", f.URL() + "/1": ""} {
 		f.configure(url, prefix)
 		other := f.join(0)

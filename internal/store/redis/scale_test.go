@@ -18,10 +18,10 @@ func TestManyBans(t *testing.T) {
 	for i := range many {
 		a.Ban(trapped(nth(i)), hour)
 		if i%10_000 == 0 {
-			f.settle()
+			f.acknowledge()
 		}
 	}
-	f.settle()
+	f.acknowledge()
 	if got := f.join(0).Status().Bans; got != many {
 		t.Errorf("a new node knows %d bans", got)
 	}

@@ -34,7 +34,7 @@ func (s *Store) send(ctx context.Context) {
 			sleep(ctx, heartbeat)
 			continue
 		}
-		sleep(ctx, pause)
+		sleep(ctx, batchDelay)
 		select {
 		case <-s.wake:
 		case <-time.After(heartbeat):
@@ -50,7 +50,7 @@ func (s *Store) flush(ctx context.Context) error {
 		if err := s.server.share(ctx, entries); err != nil {
 			return err
 		}
-		s.outbox.settle(entries)
+		s.outbox.acknowledge(entries)
 		if err := s.sendAnnouncements(ctx); err != nil {
 			return err
 		}
@@ -67,7 +67,7 @@ func (s *Store) flush(ctx context.Context) error {
 func (s *Store) sendAnnouncements(ctx context.Context) error {
 	err := s.server.announce(ctx, s.node, s.announced.take())
 	if err != nil {
-		s.announced.put(anything, "")
+		s.announced.put(anyFile, "")
 	}
 	return err
 }

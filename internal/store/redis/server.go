@@ -97,7 +97,7 @@ func (s *server) share(ctx context.Context, entries []ledger.Entry) error {
 
 // count adds strikes to the fleet's, and returns the indexes of those that reach their limit.
 func (s *server) count(ctx context.Context, strikes []strike) ([]int64, error) {
-	args := []any{ledger.MaxStrikers}
+	args := []any{ledger.MaxStrikeCounts}
 	for _, st := range strikes {
 		args = append(args, st.ban.Address.String(), st.limit.After, max(st.limit.Within.Milliseconds(), 0))
 	}
@@ -133,7 +133,7 @@ func (s *server) lastChange(ctx context.Context) (id string, err error) {
 		if err := s.share(ctx, nil); err != nil {
 			return "", err
 		}
-		if !sleep(ctx, pause) {
+		if !sleep(ctx, batchDelay) {
 			return "", ctx.Err()
 		}
 	}

@@ -20,8 +20,8 @@ const (
 	// server, so any change that an older node would misread needs a new one.
 	formatVersion = "v1"
 
-	// patience is the longest that a paced request, or Close, waits for the server.
-	patience = 250 * time.Millisecond
+	// maxWait is the longest that a paced request, or Close, waits for the server.
+	maxWait = 250 * time.Millisecond
 
 	// serverClock is Lua for the server's time in milliseconds.
 	serverClock = `(function(t) return t[1] * 1000 + math.floor(t[2] / 1000) end)(redis.call('TIME'))`
@@ -43,8 +43,8 @@ type settings struct {
 	prefix  string // of every key, with the format version
 
 	// Tests swap these.
-	clock    string
-	patience time.Duration
+	clock   string
+	maxWait time.Duration
 }
 
 func parseSettings(rawURL, prefix string) (settings, error) {
@@ -64,11 +64,11 @@ func parseSettings(rawURL, prefix string) (settings, error) {
 		return settings{}, errPrefix
 	}
 	return settings{
-		options:  options,
-		server:   fmt.Sprintf("%s://%s/%d", u.Scheme, options.Addr, options.DB),
-		prefix:   cmp.Or(prefix, defaultPrefix) + ":" + formatVersion + ":",
-		clock:    serverClock,
-		patience: patience,
+		options: options,
+		server:  fmt.Sprintf("%s://%s/%d", u.Scheme, options.Addr, options.DB),
+		prefix:  cmp.Or(prefix, defaultPrefix) + ":" + formatVersion + ":",
+		clock:   serverClock,
+		maxWait: maxWait,
 	}, nil
 }
 

@@ -15,7 +15,7 @@ func (i Instant) Add(d time.Duration) Instant { return i + Instant(d.Millisecond
 func (i Instant) Sub(j Instant) time.Duration { return time.Duration(i-j) * time.Millisecond }
 
 // Clock turns a caller's time into the store's, in Unix milliseconds. The zero Clock takes each time
-// at its word, as a log needs. One from [NewClock] runs at the rate of the node's monotonic
+// as it is, as a log needs. One from [NewClock] runs at the rate of the node's monotonic
 // clock and can be set by a server's, so that a fleet has one time whatever its nodes believe.
 type Clock struct {
 	start  time.Time

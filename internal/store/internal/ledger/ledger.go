@@ -10,8 +10,8 @@ import (
 	"go.uber.org/zap"
 )
 
-// lateness is how far a call's time may lie behind an earlier call's, as in a log, and still find all that was in force then.
-const lateness = time.Minute
+// maxLateness is how far a call's time may lie behind an earlier call's, as in a log, and still find all that was in force then.
+const maxLateness = time.Minute
 
 // Ledger is all that a node remembers.
 type Ledger struct {

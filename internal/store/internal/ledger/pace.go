@@ -44,27 +44,27 @@ func (p *Pacer) Spend(at time.Time, r Rate) time.Duration {
 	now := p.clock.uptime(at)
 	p.mu.Lock()
 	defer p.mu.Unlock()
-	p.expire(now.Add(-lateness))
+	p.expire(now.Add(-maxLateness))
 
-	rested := now
+	full := now
 	if old := p.rates[r.ID]; old != nil {
-		rested = max(old.end, now)
+		full = max(old.end, now)
 	}
-	if wait := rested.Sub(now) - r.Slack; wait > 0 {
+	if wait := full.Sub(now) - r.Slack; wait > 0 {
 		return wait
 	}
 	p.forget(r.ID)
 	if len(p.rates) >= MaxRates {
 		p.forget(p.ends.front())
 	}
-	p.rates[r.ID] = p.ends.add(r.ID, rested.Add(r.Delay))
+	p.rates[r.ID] = p.ends.add(r.ID, full.Add(r.Delay))
 	return 0
 }
 
 func (p *Pacer) sweep(now time.Time) {
 	p.mu.Lock()
 	defer p.mu.Unlock()
-	p.expire(p.clock.uptime(now).Add(-lateness))
+	p.expire(p.clock.uptime(now).Add(-maxLateness))
 }
 
 // The methods below need mu.

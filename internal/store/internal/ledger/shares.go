@@ -32,13 +32,13 @@ func sharesOf(n clientip.Network) []share {
 	return []share{{within(48), SiteShare}, {within(32), ProviderShare}}
 }
 
-// shares keeps one network from crowding out the others. Its owner locks it.
+// shares keeps one network from taking all the room. Its owner locks it.
 type shares struct {
 	log  *zap.Logger
 	what string // is counted, in the plural
 	used map[netip.Prefix]int
-	// crowded holds each share from when it is used up until half of it is free: one incident in the log.
-	crowded map[share]bool
+	// warned holds each share from when it is used up until half of it is free: one incident in the log.
+	warned map[share]bool
 }
 
 func newShares(log *zap.Logger, what string) shares {
@@ -54,8 +54,8 @@ func (s shares) hasRoom(n clientip.Network) bool {
 func (s shares) take(n clientip.Network) {
 	for _, sh := range sharesOf(n) {
 		s.used[sh.network]++
-		if s.isUsedUp(sh) && !s.crowded[sh] {
-			s.crowded[sh] = true
+		if s.isUsedUp(sh) && !s.warned[sh] {
+			s.warned[sh] = true
 			s.log.Warn("a network has used up its share of "+s.what+"; its new ones are dropped until some end",
 				zap.Stringer("network", sh.network), zap.Int("limit", sh.limit))
 		}
@@ -66,7 +66,7 @@ func (s shares) release(n clientip.Network) {
 	for _, sh := range sharesOf(n) {
 		s.used[sh.network]--
 		if s.used[sh.network] <= sh.limit/2 {
-			delete(s.crowded, sh)
+			delete(s.warned, sh)
 		}
 		if s.used[sh.network] == 0 {
 			delete(s.used, sh.network)
@@ -78,7 +78,7 @@ func (s shares) release(n clientip.Network) {
 func (s shares) warnings() []string {
 	const named = 5
 	var warnings []string
-	for sh := range s.crowded {
+	for sh := range s.warned {
 		if s.isUsedUp(sh) {
 			warnings = append(warnings, fmt.Sprintf(
 				"%s has used up its share of %d %s; its new ones are dropped until some end", sh.network, sh.limit, s.what))

@@ -11,11 +11,11 @@ import (
 	"github.com/caddyrobotsenforce/caddy-robots-enforce/internal/clientip"
 )
 
-// MaxStrikers bounds the addresses whose strikes are counted. Past it, the count that would end first is forgotten.
-const MaxStrikers = 100_000
+// MaxStrikeCounts bounds the addresses whose strikes are counted. Past it, the count that would end first is forgotten.
+const MaxStrikeCounts = 100_000
 
-// tally is the recent strikes of one address.
-type tally struct {
+// strikeCount is the recent strikes of one address.
+type strikeCount struct {
 	address clientip.Network
 	uptimes []Instant // in order
 }
@@ -24,14 +24,14 @@ type tally struct {
 type StrikeCounter struct {
 	clock *Clock
 
-	mu      sync.Mutex
-	tallies map[clientip.Network]*timed[tally]
-	ends    queue[tally]
-	shares  shares
+	mu     sync.Mutex
+	counts map[clientip.Network]*timed[strikeCount]
+	ends   queue[strikeCount]
+	shares shares
 }
 
 func newStrikeCounter(log *zap.Logger, c *Clock) *StrikeCounter {
-	return &StrikeCounter{clock: c, tallies: map[clientip.Network]*timed[tally]{}, shares: newShares(log, "addresses with strikes")}
+	return &StrikeCounter{clock: c, counts: map[clientip.Network]*timed[strikeCount]{}, shares: newShares(log, "addresses with strikes")}
 }
 
 // Count adds a strike, and reports whether that makes enough of them within the window. If so, it clears the count.
@@ -39,7 +39,7 @@ func (s *StrikeCounter) Count(at time.Time, n clientip.Network, enough int, wind
 	now := s.clock.uptime(at)
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	s.expire(now.Add(-lateness))
+	s.expire(now.Add(-maxLateness))
 
 	uptimes := s.forget(n)
 	place, _ := slices.BinarySearch(uptimes, now)
@@ -52,7 +52,7 @@ func (s *StrikeCounter) Count(at time.Time, n clientip.Network, enough int, wind
 	}
 	if s.makeRoom(n, now) {
 		// A strike at the very end of the window still counts.
-		s.tallies[n] = s.ends.add(tally{n, uptimes}, latest.Add(window)+1)
+		s.counts[n] = s.ends.add(strikeCount{n, uptimes}, latest.Add(window)+1)
 		s.shares.take(n)
 	}
 	return false
@@ -70,8 +70,8 @@ func (s *StrikeCounter) Warnings() []string {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	warnings := s.shares.warnings()
-	if len(s.tallies) >= MaxStrikers {
-		warnings = append(warnings, fmt.Sprintf("%d addresses have strikes, which is the limit; the oldest strikes are forgotten early", MaxStrikers))
+	if len(s.counts) >= MaxStrikeCounts {
+		warnings = append(warnings, fmt.Sprintf("%d addresses have strikes, which is the limit; the oldest strikes are forgotten early", MaxStrikeCounts))
 	}
 	return warnings
 }
@@ -91,7 +91,7 @@ func (s *StrikeCounter) makeRoom(n clientip.Network, now Instant) bool {
 	if !s.shares.hasRoom(n) {
 		return false
 	}
-	if len(s.tallies) >= MaxStrikers {
+	if len(s.counts) >= MaxStrikeCounts {
 		s.forget(s.ends.front().address)
 	}
 	return true
@@ -105,12 +105,12 @@ func (s *StrikeCounter) expire(now Instant) {
 
 // forget removes an address's strikes and returns them.
 func (s *StrikeCounter) forget(n clientip.Network) []Instant {
-	old := s.tallies[n]
+	old := s.counts[n]
 	if old == nil {
 		return nil
 	}
 	s.ends.remove(old)
 	s.shares.release(n)
-	delete(s.tallies, n)
+	delete(s.counts, n)
 	return old.value.uptimes
 }

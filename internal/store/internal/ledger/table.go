@@ -19,8 +19,8 @@ const (
 	// of addresses frees nobody. An operator's ban always finds room, and a lift needs none.
 	MaxBans = 250_000
 
-	// liftMemory is the least time for which a lift is kept, to void bans that this node has not heard of.
-	liftMemory = 24 * time.Hour
+	// liftRetention is the least time for which a lift is kept, to void bans that this node has not heard of.
+	liftRetention = 24 * time.Hour
 )
 
 // Table holds the bans and lifts that a node knows of. Readers take no lock.
@@ -31,11 +31,11 @@ type Table struct {
 	records *otter.Cache[clientip.Network, record] // evicts nothing: used as a concurrent map
 	bans    atomic.Int64                           // entries that ban, ended or not
 
-	mu      sync.Mutex // held by writers
-	ends    queue[Entry]
-	used    int // of MaxBans: all entries but lifts
-	shares  shares
-	crowded bool // from when the table is full until half of it is free: one incident in the log
+	mu     sync.Mutex // held by writers
+	ends   queue[Entry]
+	used   int // of MaxBans: all entries but lifts
+	shares shares
+	warned bool // from when the table is full until half of it is free: one incident in the log
 }
 
 func newTable(log *zap.Logger, c *Clock, changed func(Slot)) *Table {
@@ -155,7 +155,7 @@ func (t *Table) Lift(at time.Time, n clientip.Network) (banned bool) {
 	slot := Slot{n, Lift}
 	t.change(at, slot, func(r record, now Instant) bool {
 		_, banned = r.decidingBan(now)
-		lift := Entry{Slot: slot, Since: r.next(now), Until: now.Add(liftMemory)}
+		lift := Entry{Slot: slot, Since: r.next(now), Until: now.Add(liftRetention)}
 		for _, held := range r {
 			if held != nil {
 				lift.Until = max(lift.Until, held.end)
@@ -185,7 +185,7 @@ func (t *Table) change(at time.Time, s Slot, write func(record, Instant) bool) b
 	}
 	t.mu.Lock()
 	now := t.clock.At(at)
-	t.expire(now.Add(-lateness))
+	t.expire(now.Add(-maxLateness))
 	changed := write(t.record(s.Address), now)
 	t.mu.Unlock()
 	if changed {
@@ -194,15 +194,15 @@ func (t *Table) change(at time.Time, s Slot, write func(record, Instant) bool) b
 	return changed
 }
 
-// Merge takes in an entry from another node, and reports whether it changed anything.
+// Merge applies an entry from another node, and reports whether it changed anything.
 func (t *Table) Merge(now time.Time, e Entry) bool {
 	t.mu.Lock()
 	defer t.mu.Unlock()
 	return t.put(e, t.clock.At(now))
 }
 
-// Adopt sets the clock for the first time. The entries made until then were timed by this node alone, and move with it.
-func (t *Table) Adopt(s Sample) {
+// InitClock sets the clock for the first time. The entries made until then were timed by this node alone, and move with it.
+func (t *Table) InitClock(s Sample) {
 	t.mu.Lock()
 	defer t.mu.Unlock()
 	shift := t.clock.Set(s)
@@ -248,8 +248,8 @@ func (t *Table) makeRoom(n clientip.Network, now Instant) bool {
 		return true
 	}
 	t.expire(now)
-	if t.used >= MaxBans && !t.crowded {
-		t.crowded = true
+	if t.used >= MaxBans && !t.warned {
+		t.warned = true
 		t.log.Warn("too many bans; new ones are dropped until some end", zap.Int("limit", MaxBans))
 	}
 	return hasRoom()
@@ -260,7 +260,7 @@ func (t *Table) expire(now Instant) {
 		t.clear(t.ends.front().Slot)
 	}
 	if t.used <= MaxBans/2 {
-		t.crowded = false
+		t.warned = false
 	}
 }
 

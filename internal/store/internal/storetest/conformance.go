@@ -290,11 +290,11 @@ func Run(t *testing.T, open func(testing.TB) *Subject) {
 			t.Errorf("%v allocations", n)
 		}
 	})
-	for _, crowd := range Crowds {
-		t.Run("share of "+crowd.Name, func(t *testing.T) {
+	for _, network := range LargeNetworks {
+		t.Run("share of "+network.Name, func(t *testing.T) {
 			testkit.Slow(t)
 			t.Parallel()
-			testShare(t, open(t), crowd)
+			testShare(t, open(t), network)
 		})
 	}
 }

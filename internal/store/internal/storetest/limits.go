@@ -12,16 +12,16 @@ import (
 	"github.com/caddyrobotsenforce/caddy-robots-enforce/internal/testkit"
 )
 
-// Crowd is a network with more addresses than its share.
-type Crowd struct {
+// LargeNetwork is a network with more addresses than its share.
+type LargeNetwork struct {
 	Name     string // the network
 	Share    int
 	Member   func(i int) clientip.Network
 	Outsider clientip.Network // is just outside it
 }
 
-// Crowds has one network of each size that has a share.
-var Crowds = []Crowd{
+// LargeNetworks has one network of each size that has a share.
+var LargeNetworks = []LargeNetwork{
 	{"3fff:0:1::/48", ledger.SiteShare, func(i int) clientip.Network { return at("3fff:0:1:%x::", i) }, at("3fff:0:2::")},
 	{"3fff:1::/32", ledger.ProviderShare, func(i int) clientip.Network { return at("3fff:1:%x::", i) }, at("3fff::")},
 	{"198.18.0.0/16", ledger.ProviderShare, func(i int) clientip.Network { return at("198.18.%d.%d", i%256, i/256) }, at("198.19.0.0")},
@@ -32,7 +32,7 @@ func at(format string, args ...any) clientip.Network {
 }
 
 // Fill returns the members that use up the share.
-func (c Crowd) Fill() []clientip.Network {
+func (c LargeNetwork) Fill() []clientip.Network {
 	members := make([]clientip.Network, c.Share)
 	for i := range members {
 		members[i] = c.Member(i)
@@ -40,7 +40,7 @@ func (c Crowd) Fill() []clientip.Network {
 	return members
 }
 
-func testShare(t *testing.T, s *Subject, c Crowd) {
+func testShare(t *testing.T, s *Subject, c LargeNetwork) {
 	t.Helper()
 	limit := store.Limit{After: 2, Within: hour}
 	for _, member := range c.Fill() {
