@@ -9,7 +9,6 @@ import (
 	"github.com/dustin/go-humanize/english"
 
 	"github.com/caddyrobotsenforce/caddy-robots-enforce/internal/agent"
-	"github.com/caddyrobotsenforce/caddy-robots-enforce/internal/engine"
 	"github.com/caddyrobotsenforce/caddy-robots-enforce/internal/offline"
 )
 
@@ -20,12 +19,13 @@ const (
 	maxNamesInAdvice = 3
 )
 
-// advice returns the next steps: what enforcing would break first, and then what it would miss.
+// advice returns the next steps: what would take load off the application, what enforcing would break, and what it would miss.
 func (a *audit) advice(r *Report) []Advice {
 	steps := []Advice{}
 	for _, advise := range []func(*Report) Advice{
+		a.toGiveRobots, a.onEndlessPages, a.onScrapers, a.onOverload, a.onCostlyFamily,
 		a.toEnforce, a.onSearchEngines, a.onAPIUsers, a.onPollers, a.onProxies,
-		a.onBrowsers, a.onPages, a.onSpoofers, a.onAI,
+		a.onPages, a.onCrawlDelay, a.onSpoofers, a.onAI,
 	} {
 		if step := advise(r); step.Text != "" {
 			steps = append(steps, step)
@@ -75,6 +75,13 @@ func onlyIf(condition bool, n int64) int64 {
 // isEnforced reports whether the handler wrote to these logs.
 func (a *audit) isEnforced() bool { return a.caveats.loggedVerdicts > 0 || a.input.all.records() > 0 }
 
+func (a *audit) toGiveRobots(*Report) Advice {
+	if !a.lacksRobots() {
+		return Advice{}
+	}
+	return Advice{Text: "First run the audit again with --robots and the site's address, to keep its rules and to see who ignores them."}
+}
+
 func (a *audit) toEnforce(r *Report) Advice {
 	bots := r.rank(func(b Bot) int64 { return onlyIf(b.Kind != agent.Browser && !b.mayBeSearchEngine(), b.Violations) })
 	switch {
@@ -82,6 +89,8 @@ func (a *audit) toEnforce(r *Report) Advice {
 		return Advice{}
 	case a.predicts():
 		return Advice{Text: fmt.Sprintf("This config would refuse these bots: %s.", bots)}
+	case 2*a.caveats.monitored > a.caveats.loggedVerdicts:
+		return Advice{Text: fmt.Sprintf("This log is from monitor, which refuses nobody. Remove that word, and robots_enforce refuses these bots: %s.", bots)}
 	case a.isEnforced():
 		return Advice{}
 	}
@@ -111,8 +120,7 @@ func (a *audit) onSearchEngines(r *Report) Advice {
 	return Advice{Text: text}
 }
 
-func verifies(s *offline.Site) bool     { return s.Verifier != nil }
-func asksBrowsers(s *offline.Site) bool { return s.Options.Challenge != engine.AskNever }
+func verifies(s *offline.Site) bool { return s.Verifier != nil }
 
 func (a *audit) onAPIUsers(*Report) Advice {
 	apis := a.tally.apis.report()
@@ -139,10 +147,10 @@ func (a *audit) onAPIUsers(*Report) Advice {
 // polls reports whether a bot keeps fetching one path with success, as a monitor or an integration does and a crawler does not.
 func (b Bot) polls() bool {
 	answered := b.answers.refusedPages + b.answers.refusedFiles
-	if answered < minToSuggest || len(b.TopPaths) == 0 {
+	if answered < minToSuggest {
 		return false
 	}
-	return 10*b.TopPaths[0].Violations >= 9*b.Violations && 2*answered > b.Violations
+	return 10*b.topPath.Violations >= 9*b.Violations && 2*answered > b.Violations
 }
 
 func (a *audit) onPollers(r *Report) Advice {
@@ -158,8 +166,20 @@ func (a *audit) onPollers(r *Report) Advice {
 	return Advice{
 		Text: fmt.Sprintf("Take care: %s asked for %s %s and for little else, as a monitor or an app would. Enforcing refuses it. "+
 			"If it is yours, this line spares it, and anyone else who sends that name.",
-			b.Name, readable(b.TopPaths[0].Value), plural(b.TopPaths[0].Violations, "time")),
+			b.Name, readable(b.topPath.Value), plural(b.topPath.Violations, "time")),
 		Option: spareLine(b.Name),
+	}
+}
+
+func (a *audit) onCrawlDelay(r *Report) Advice {
+	bots := r.rank(func(b Bot) int64 { return onlyIf(b.TooSoon != nil, b.CrawlDelayBreaches) })
+	if bots.total < minToSuggest || a.input.everySite(func(s *offline.Site) bool { return s.Options.Burst > 0 }) {
+		return Advice{}
+	}
+	return Advice{
+		fmt.Sprintf("Bots came sooner than their Crawl-delay in %s: %s. With this line, such a request gets 429 and is told when to come back.",
+			plural(bots.total, "request"), bots),
+		"crawl_delay",
 	}
 }
 
@@ -172,38 +192,30 @@ func (a *audit) onProxies(*Report) Advice {
 		"so put the proxy's ranges in Caddy's trusted_proxies, and add trusted_proxies_strict."}
 }
 
-func (a *audit) onBrowsers(r *Report) Advice {
-	b := &r.Browsers
-	isOn := a.input.everySite(asksBrowsers) || a.tally.browsers.challengeIsOn
-	looksScraped := b.pagesWithoutAssets >= minToSuggest && 4*b.pagesWithoutAssets >= b.pages
-	if isOn || !looksScraped {
-		return Advice{}
-	}
-	text := fmt.Sprintf("Clients with a browser's User-Agent got %s that robots.txt disallows, and %s of them went to addresses that never loaded an image or a style. ",
-		plural(b.pages, "page"), comma(b.pagesWithoutAssets))
-	if a.mostlyProxied() || !b.logHasAssets {
-		text += "They may be scrapers, or people whose images came from a cache. "
-	} else {
-		text += "They may be scrapers. "
-	}
-	return Advice{text + "With this line, a visitor presses one button before such a page, which few scrapers do.", "challenge"}
-}
-
 func (a *audit) onPages(r *Report) Advice {
 	tools := r.rank(func(b Bot) int64 {
 		isCovered := b.Kind == agent.App || b.Kind == agent.Tool
-		return onlyIf(isCovered && b.answers.excusedPages >= minToSuggest, b.answers.excusedPages)
+		pages := b.answers.excusedPages + r.onProposedPages(b)
+		return onlyIf(isCovered && pages >= minToSuggest, pages)
 	})
 	scripts := r.rank(func(b Bot) int64 { return onlyIf(b.Kind == agent.Script, b.answers.refusedFiles) })
+	// The option would let a script's flood on archives through.
+	scriptFloods := slices.ContainsFunc(r.Bots, func(b Bot) bool {
+		return b.Kind == agent.Script && !b.polls() && b.answers.refusedFiles+r.onProposedPages(b) >= minFlood
+	})
 	var s sentences
-	s.add(scripts.total >= minToWarn, "Take care: enforcing refuses %s to scripts that fetched data or a file, and no page: %s. This line lets those through.",
+	s.add(scripts.total >= minToWarn && !scriptFloods,
+		"Take care: enforcing refuses %s to scripts that fetched data or a file, and no page: %s. This line lets those through.",
 		plural(scripts.total, "request"), scripts)
-	s.add(tools.total > 0, "Tools and apps got %s that robots.txt disallows: %s. This line keeps them from such pages and leaves their downloads alone. "+
+	s.add(tools.total > 0, "Tools and apps got %s that robots.txt disallows, or should: %s. This line keeps them from such pages and leaves their downloads alone. "+
 		"If one of them is yours, spare it by name.", plural(tools.total, "page"), tools)
-	if len(s) == 0 {
+	switch {
+	case len(s) == 0:
 		return Advice{}
+	case scriptFloods:
+		return Advice{s.String(), "pages_only app tool"}
 	}
-	return Advice{strings.Join(s, " "), "pages_only"}
+	return Advice{s.String(), "pages_only"}
 }
 
 func (a *audit) onSpoofers(r *Report) Advice {
@@ -219,6 +231,8 @@ func (a *audit) onSpoofers(r *Report) Advice {
 	}
 }
 
+const disallowAI = "disallow ai"
+
 func (a *audit) onAI(r *Report) Advice {
 	crawlers := r.rank(func(b Bot) int64 { return onlyIf(b.Kind == agent.AI && !b.Spoofed, b.answers.allowedUnnamed) })
 	if crawlers.total < minToSuggest {
@@ -227,6 +241,6 @@ func (a *audit) onAI(r *Report) Advice {
 	return Advice{
 		fmt.Sprintf("AI crawlers made %s that robots.txt allows: %s. If you do not want that, this line shuts them out. Search engines are not affected.",
 			plural(crawlers.total, "request"), crawlers),
-		"disallow ai",
+		disallowAI,
 	}
 }

@@ -37,7 +37,7 @@ func TestAdviceFollowsTheEvidence(t *testing.T) {
 		"a crawler":       {times(20, hit{agent: gptBot, uri: "/private/"}, ownPath), "", "refuses these bots: GPTBot (20)"},
 		"a search engine": {times(1, hit{agent: googlebot, uri: "/search"}), "", "refuses search engines: Googlebot (1)"},
 
-		"scrapers as browsers":       {scrapers, "challenge", "got 20 pages"},
+		"scrapers as browsers":       {scrapers, "challenge", "made 20 requests for pages"},
 		"people":                     {slices.Concat(scrapers, times(20, hit{agent: firefox, uri: "/a.css"}, ownAddress)), "", ""},
 		"scanners that find nothing": {times(20, hit{agent: firefox, uri: "/search", status: 404}, ownAddress), "", ""},
 		"a challenge that is on":     {append(scrapers, hit{agent: firefox, uri: "/search", challenge: asked}), "", ""},
@@ -87,9 +87,9 @@ func TestAdviceOnTheRealLogs(t *testing.T) {
 	const wordPress = "User-agent: *\nDisallow: /wp-admin/\nAllow: /wp-admin/admin-ajax.php\n"
 	for _, tt := range []struct{ log, robots, options, text string }{
 		{"apache-2025.log.gz", wordPress, "disallow ai", "through a proxy or a CDN"},
-		{"apache-2025.log.gz", "User-agent: *\nDisallow: /\n", "challenge", "takes the whole site out of search"},
+		{"apache-2025.log.gz", "User-agent: *\nDisallow: /\n", challengeAlways, "takes the whole site out of search"},
 		{"apache-2015.log.gz", "User-agent: *\nDisallow: /files/\n", "", "If the pages under “Disallow: /files/” should be in search"},
-		{"apache-2015.log.gz", "User-agent: *\nDisallow: /\n", "challenge", "709 of them went to addresses that never loaded"},
+		{"apache-2015.log.gz", "User-agent: *\nDisallow: /\n", "challenge", "do not behave like people"},
 		{"apache-2015.log.gz", wordPress, "", ""},
 	} {
 		r := run(t, auditOf(against(tt.robots)), string(testkit.Data(t, "logs/"+tt.log)))

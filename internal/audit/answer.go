@@ -66,9 +66,14 @@ func (r *request) looksLikePage() bool {
 	return !slices.Contains(assetExtensions, extension) && !slices.Contains(fileExtensions, extension) && r.api() == ""
 }
 
-func (r *request) loadedAsset() bool {
-	isAsset := strings.HasPrefix(r.ContentType, "image/") || strings.HasPrefix(r.ContentType, "text/css")
-	return r.Status < http.StatusBadRequest && (isAsset || slices.Contains(assetExtensions, r.extension()))
+func (r *request) loadedAsset() bool { return r.Status < http.StatusBadRequest && r.isAsset() }
+
+// isAsset is false for a page about a file, such as a forge's view of main.css.
+func (r *request) isAsset() bool {
+	if strings.HasPrefix(r.ContentType, "image/") || strings.HasPrefix(r.ContentType, "text/css") {
+		return true
+	}
+	return !strings.HasPrefix(r.ContentType, "text/html") && slices.Contains(assetExtensions, r.extension())
 }
 
 func (r *request) extension() string { return strings.ToLower(path.Ext(urlpath.Path(r.target))) }

@@ -14,6 +14,7 @@ import (
 	"github.com/caddyrobotsenforce/caddy-robots-enforce/internal/accesslog"
 	"github.com/caddyrobotsenforce/caddy-robots-enforce/internal/agent"
 	"github.com/caddyrobotsenforce/caddy-robots-enforce/internal/clientip"
+	"github.com/caddyrobotsenforce/caddy-robots-enforce/internal/costs"
 	"github.com/caddyrobotsenforce/caddy-robots-enforce/internal/offline"
 	"github.com/caddyrobotsenforce/caddy-robots-enforce/internal/urlpath"
 )
@@ -60,6 +61,7 @@ type audit struct {
 	tally    *tally
 	deduper  *deduper
 	suspects *suspects
+	load     load
 	caveats  caveats
 }
 
@@ -95,6 +97,7 @@ func newAudit(config Config, l limits) *audit {
 	return &audit{
 		config:   config,
 		buffer:   reorderBuffer{limit: l.bufferBytes},
+		load:     load{costs: costs.NewTally()},
 		replay:   newReplay(),
 		tally:    newTally(l),
 		deduper:  newDeduper(l.pendingBuckets),

@@ -41,7 +41,7 @@ func TestReplay(t *testing.T) {
 		},
 
 		DisallowedRequests: 3, FirstViolation: noon.Add(time.Minute), LastViolation: noon.Add(3 * time.Minute),
-		UserAgents: []string{gptBot}, PassedPaths: []Count{}, timeline: []int64{0, 2, 0, 1},
+		UserAgents: []string{gptBot}, PassedPaths: []Count{}, topPath: Count{"/private/a", 2}, timeline: []int64{0, 2, 0, 1},
 	}
 	if !reflect.DeepEqual(r.Bots[0], want) {
 		t.Errorf("got  %+v\nwant %+v", r.Bots[0], want)
@@ -202,8 +202,6 @@ func TestUselessLogsSayWhy(t *testing.T) {
 		`{"level":"info","msg":"serving"}`: "only other messages",
 		strings.Split(line.combined(), ` "-"`)[0]:            "no User-Agent field",
 		strings.Replace(line.access(), "User-Agent", "X", 1): "no User-Agent field",
-		line.combined(): "--robots",
-		line.access():   "--robots",
 	} {
 		if _, err := tryAudit(t, auditOf(withoutFile()), log); err == nil || !strings.Contains(err.Error(), want) {
 			t.Errorf("%q: got %v, want %q", log, err, want)

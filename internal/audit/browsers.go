@@ -20,8 +20,8 @@ type browsers struct {
 	asked, pressed, monitored int64
 	challengeIsOn             bool
 
-	// pages are the disallowed ones that were served and that a challenge could have guarded.
-	pages    int64
+	// reached counts the disallowed requests that the application worked on, and that a challenge could have guarded.
+	reached  int64
 	assets   int64
 	visitors visitors
 }
@@ -44,9 +44,13 @@ func (a *audit) countBrowser(o *outcome, ruling policy.Ruling) {
 		t.tops.add(b.rules, ruling.Rule.String())
 		b.byLine[ruling.Rule.Line]++
 	}
-	if seen.disallowed && r.isRead() && !r.exempt && r.gotPage() {
-		b.pages++
-		seen.pages = 1
+	isStopped := (a.predicts() && o.action != engine.Pass) || (!a.predicts() && r.Challenge == asked)
+	wasWorkedOn := r.succeeded() || r.failedUnderLoad()
+	if seen.disallowed && r.isRead() && !r.exempt && !isStopped && wasWorkedOn && !r.isAsset() {
+		b.reached++
+		if r.gotPage() || r.failedUnderLoad() {
+			seen.pages = 1
+		}
 	}
 	b.visitors.add(r.address.IP, seen)
 }
@@ -66,7 +70,7 @@ func (b *browsers) countLoggedButton(r *request) {
 }
 
 func (b *browsers) report() Browsers {
-	r := Browsers{Requests: b.requests, DisallowedRequests: b.disallowed, TopRules: b.rules.report(), pages: b.pages}
+	r := Browsers{Requests: b.requests, DisallowedRequests: b.disallowed, TopRules: b.rules.report()}
 	r.Asked, r.Pressed, r.Monitored = b.asked, b.pressed, b.monitored
 	weight := b.visitors.weight()
 	for _, v := range b.visitors.byHash {
@@ -79,12 +83,20 @@ func (b *browsers) report() Browsers {
 		}
 		if !v.loadedAsset {
 			r.WithoutAssets += weight
-			r.pagesWithoutAssets += weight * int64(v.pages)
 		}
 	}
-	r.pagesWithoutAssets = min(r.pagesWithoutAssets, r.pages) // it may be an estimate
 	r.logHasAssets = b.assets > 0
 	return r
+}
+
+// pagesWithoutAssets counts the disallowed pages that went to addresses that never loaded an image or a style.
+func (b *browsers) pagesWithoutAssets() (pages int64) {
+	for _, v := range b.visitors.byHash {
+		if !v.loadedAsset {
+			pages += int64(v.pages)
+		}
+	}
+	return min(pages*b.visitors.weight(), b.reached) // it may be an estimate
 }
 
 // visitors holds what each address did. Past the limit it keeps every second address, then every fourth, and so on.

@@ -8,6 +8,40 @@ import (
 // chartRows is how many bots get a row of the chart beside the total.
 const chartRows = 6
 
+// A loadChart has a bar for each period, which shows the load and who caused it.
+type loadChart struct {
+	Period      string
+	First, Last time.Time
+	Peak        float64
+	Bars        []loadBar
+}
+
+type loadBar struct {
+	Start time.Time
+	Load  bySender
+}
+
+// loadChart joins the timeline's periods until there are at most maxBars. It returns nil without access lines.
+func (r *Report) loadChart(maxBars int) *loadChart {
+	if r.costs == nil {
+		return nil
+	}
+	t := r.Timeline
+	joined := (len(t.Violations) + maxBars - 1) / maxBars
+	c := &loadChart{Period: period(int64(joined) * t.StepSeconds), First: t.Start, Last: t.startOf(len(t.Violations))}
+	for i := 0; i < len(t.Violations); i += joined {
+		c.Bars = append(c.Bars, loadBar{Start: t.startOf(i)})
+	}
+	for p := range r.costs.Timeline() {
+		// A line that repeats a record is on the timeline at the record's time, so it may lie outside.
+		i := int((p.Time.Unix()-t.Start.Unix())/t.StepSeconds) / joined
+		bar := &c.Bars[max(0, min(i, len(c.Bars)-1))]
+		bar.Load[p.Who] += r.measure(p.Requests, p.Seconds)
+		c.Peak = max(c.Peak, bar.Load.sum())
+	}
+	return c
+}
+
 // A chart has a row of bars for all violations, and one for each of the worst bots.
 type chart struct {
 	Period      string

@@ -4,9 +4,12 @@ import (
 	"crypto/sha256"
 	"embed"
 	"encoding/base64"
+	"fmt"
 	"html/template"
 	"io"
 	"slices"
+
+	"github.com/dustin/go-humanize"
 
 	"github.com/caddyrobotsenforce/caddy-robots-enforce/internal/printable"
 )
@@ -23,10 +26,12 @@ var (
 // pageData is what the templates use beside the report's own fields and methods.
 type pageData struct {
 	*Report
-	NoAdvice, SuspectsHint, NotRefusedHint, GraceHint, BehavedHint string
-	Offenders, NotRefused, InGrace, Behaved, Detailed              []Bot
+	NoAdvice, BlockHint, SuspectsHint, NotRefusedHint, GraceHint, BehavedHint string
+	Offenders, NotRefused, InGrace, Behaved, Detailed                         []Bot
 
-	Chart       *chart // nil without violations
+	Chart       *chart     // nil without violations
+	LoadChart   *loadChart // nil without access lines
+	TopCosts    []Cost
 	File        []fileLine
 	FileChanged bool
 
@@ -47,6 +52,12 @@ func (r *Report) WriteHTML(w io.Writer) error {
 		"comma":    comma[int64],
 		"count":    comma[int],
 		"plural":   plural[int64],
+		"code":     printableCode,
+		"percent":  percent,
+		"duration": duration,
+		"bytes":    func(n int64) string { return humanize.Bytes(uint64(n)) },
+		"senders":  func() []string { return senderNames[:] },
+		"length":   func(part, whole float64) string { return fmt.Sprintf("%.2f%%", 100*part/whole) },
 		"minute":   minute,
 		"spare":    spareLine,
 		"top":      topValue,
@@ -66,8 +77,8 @@ func (b Bot) id() botID { return botID{b.Name, b.Kind, b.Spoofed} }
 func (r *Report) pageData() pageData {
 	scriptHash := sha256.Sum256([]byte(pageJS))
 	d := pageData{
-		Report: r, Chart: r.chart(), File: r.fileLines(),
-		NoAdvice: noAdvice, SuspectsHint: suspectsHint, NotRefusedHint: notRefusedHint, GraceHint: graceHint, BehavedHint: behavedHint,
+		Report: r, Chart: r.chart(), LoadChart: r.loadChart(maxPeriods), TopCosts: head(r.Costs, tableFamilies), File: r.fileLines(),
+		NoAdvice: noAdvice, BlockHint: blockHint, SuspectsHint: suspectsHint, NotRefusedHint: notRefusedHint, GraceHint: graceHint, BehavedHint: behavedHint,
 		Offenders: r.botsIn(misbehaved), NotRefused: r.botsIn(notRefused), InGrace: r.botsIn(inGrace), Behaved: r.botsIn(behaved),
 		Style: pageCSS, Script: pageJS, ScriptHash: base64.StdEncoding.EncodeToString(scriptHash[:]),
 	}

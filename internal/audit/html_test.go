@@ -179,7 +179,7 @@ func TestPageAsAnOperatorUsesIt(t *testing.T) {
 	t.Run("many bots can be got around", func(t *testing.T) {
 		b.open(t, reportOfBots(t, 594), 1200)
 		b.expect(t, first("#rules")+".offsetTop < 3 * innerHeight", "true")
-		b.expect(t, each("nav a", "document.querySelector(e.hash).id"), "timeline,offenders,rules,file,notes,details")
+		b.expect(t, each("nav a", "document.querySelector(e.hash).id"), "families,timeline,offenders,rules,file,notes,details")
 		b.expect(t, first("#offenders .rows")+".textContent", "594")
 		testkit.Must(t, chromedp.Do(b.ctx, chromedp.SendKeys("#offenders input", "made59")))
 		b.expect(t, first("#offenders .rows")+".textContent", "5 of 594")

@@ -117,8 +117,6 @@ func (in *input) check(c *Config) error {
 		return errors.New("no User-Agent field in any line: keep request>headers>User-Agent in Caddy's log")
 	case c.Route != nil && in.all.accessLines() == 0:
 		return errors.New("--config replays an access log, and these are only violation records: leave it out, or add the access log")
-	case c.Route == nil && c.Site.Robots == nil && in.all.records() == 0:
-		return errors.New("this is an access log, so give the robots.txt to replay it against with --robots FILE")
 	}
 	return nil
 }

@@ -8,6 +8,7 @@ import (
 	"testing"
 	"time"
 
+	"github.com/caddyrobotsenforce/caddy-robots-enforce/internal/costs"
 	"github.com/caddyrobotsenforce/caddy-robots-enforce/internal/testkit"
 )
 
@@ -17,7 +18,8 @@ func TestTopListsPastTheirBudget(t *testing.T) {
 		hits = append(hits, hit{agent: gptBot, uri: fmt.Sprint("/private/", i)}, hit{agent: gptBot, uri: "/search"})
 	}
 	log := logOf(hits, hit.combined)
-	if r := run(t, auditOf(against(robotsText)), log); r.Bots[0].Approximate || hasNote(r, "approximate") || len(r.Bots[0].TopPaths) != topLength {
+	want := []Count{{"/private/*", 1000}, {"/search", 1000}}
+	if r := run(t, auditOf(against(robotsText)), log); r.Bots[0].Approximate || hasNote(r, "approximate") || !slices.Equal(r.Bots[0].TopPaths, want) {
 		t.Errorf("within the budget, got %+v", r.Bots[0])
 	}
 
@@ -25,7 +27,7 @@ func TestTopListsPastTheirBudget(t *testing.T) {
 	wantScores(t, r, "GPTBot 2000/2000, Googlebot 1/1")
 	wantNote(t, r, "approximate")
 	busy, quiet := r.Bots[0], r.Bots[1]
-	if !busy.Approximate || busy.TopPaths[0] != (Count{"/search", 1000}) || quiet.Approximate || len(quiet.TopPaths) != 1 {
+	if !busy.Approximate || busy.TopPaths[0] != want[1] || busy.TopPaths[1].Violations < 950 || quiet.Approximate || len(quiet.TopPaths) != 1 {
 		t.Errorf("got %+v\nand %+v", busy, quiet)
 	}
 }
@@ -103,6 +105,7 @@ func TestMemoryStopsGrowing(t *testing.T) {
 		}
 		testkit.Must(t, a.read(t.Context(), logsOf(log.String())))
 		log.Reset()
+		a.load.costs = costs.NewTally() // it has limits, and tests, of its own
 		runtime.GC()
 		var stats runtime.MemStats
 		runtime.ReadMemStats(&stats)

@@ -17,6 +17,7 @@ type caveats struct {
 	guessed         int64 // their verdict depends on a type that is not logged
 	unexplained     int64 // the handler refused them, but the file allows them
 	loggedVerdicts  int64 // the handler logged their verdict
+	monitored       int64 // it did, and let them through
 }
 
 func (c *caveats) addAddress(r *request) {
@@ -38,10 +39,18 @@ func (c *caveats) addVerdict(r *request, guessed bool) {
 	if r.hasLoggedVerdict() {
 		c.loggedVerdicts++
 	}
+	if r.hasLoggedVerdict() && !r.Refused {
+		c.monitored++
+	}
 }
 
 // mostlyProxied reports whether most requests came with a proxy's address.
 func (a *audit) mostlyProxied() bool { return 2*a.caveats.proxied > a.input.admitted.accessLines() }
+
+// lacksRobots reports whether the site has a robots.txt that the audit was not given.
+func (a *audit) lacksRobots() bool {
+	return a.load.servesRobots && a.input.everySite(func(s *offline.Site) bool { return s.OwnText == nil })
+}
 
 // warnings says what may make the whole report wrong.
 func (a *audit) warnings() []string {
@@ -49,6 +58,8 @@ func (a *audit) warnings() []string {
 	s := slices.Clone(in.warnings)
 	s.add(in.lacksUserAgents(), "No access line has a User-Agent, so everyone, people included, is taken for the script (none). "+
 		"The server probably does not log that header: Traefik, for one, drops it by default.")
+	s.add(a.lacksRobots(),
+		"The log shows that the site has a robots.txt, but the audit was not given it. A file from --format robots would lack its rules.")
 	s.add(in.unhandled > 0 && in.admitted.requests() == 0,
 		"In this config, robots_enforce sees none of the requests. They are for %s.", in.unhandledHosts)
 	return s
@@ -74,16 +85,16 @@ func (a *audit) notesOnReplay(r *Report) sentences {
 	s.add(replayed, "Today's robots.txt was applied to past requests, which may have been made under other rules.")
 	s.add(replayed && a.caveats.unexplained > 0, "The handler refused %s that this file allows, so some violations have no rule, or the wrong one. "+
 		"The options disallow and trap add lines: give --robots the site's URL, to get the file as it is served.", plural(a.caveats.unexplained, "request"))
-	s.add(access && a.predicts(), "This is a prediction: it takes every client to go on as it did, even after a refusal, and gives no grace.")
+	s.add(access && a.predicts(), "This is a prediction: it takes every client to go on as it did, even after a refusal. It gives no grace, and leaves out the queue of capacity.")
 	s.add(replayed && in.admitted[accesslog.Brief] > 0,
 		"This log has few of the requests' headers, so API calls cannot always be told from scripts, nor a page's images from visits. Caddy's own log has them all.")
 	s.add(a.caveats.guessed > 0, "The verdict on %s depends on whether the answer is a page. The log has no Content-Type for them, so that was guessed from the path.",
 		plural(a.caveats.guessed, "request"))
 	s.add(r.Browsers.Predicted, "A log shows no cookies. In truth, a person who has pressed the button is not asked again.")
-	s.add(access && !replayed, "Without --robots, only the violations that the handler logged are counted.")
+	s.add(access && !replayed, "Without --robots, the site has no rules. Only the violations that the handler logged are counted.")
 	s.add(records && !access, "Violation records hold no allowed requests. Add the access log for shares, bytes and the bots that behaved.")
-	s.add(replayed && r.site != nil && len(in.hosts.values) > 1,
-		"The log covers several hosts (%s) and one file was applied to all. Pick one with --host.", in.hosts)
+	s.add(access && (r.site != nil || !replayed) && len(in.hosts.values) > 1,
+		"The log covers several hosts (%s), which were taken for one site. Pick one with --host.", in.hosts)
 	s.add(replayed && r.site == nil, "The sites have different robots.txt files, and equal rules are counted together. Pick one site with --host to see its file.")
 	s.add(a.config.Host != "" && in.withoutHost > 0, "--host could not narrow %s without a host, so they were taken for that host's.", plural(in.withoutHost, "line"))
 	s.add(graceRefusals > 0, "Not counted as violations: %s under grace.", plural(graceRefusals, "request"))
@@ -116,7 +127,8 @@ func (a *audit) notesOnLimits(r *Report) sentences {
 	t, l := a.tally, &a.tally.limits
 	var s sentences
 	s.add(slices.ContainsFunc(r.Bots, func(b Bot) bool { return b.Approximate }),
-		"Top lists are approximate, since there were too many different paths and addresses. Their counts may be too low; the totals are exact.")
+		"Top lists are approximate, since there were too many different paths and addresses. The totals are exact.")
+	s.add(r.costs != nil && r.costs.Estimated, "The costs of families and rules are estimated from a sample of the requests.")
 	s.add(t.mergedBots, "Past %s unknown names, further ones were merged into %q.", comma(l.unknownBots), other)
 	s.add(t.mergedRules, "Past %s rules, further ones were merged into %q.", comma(l.rules), other)
 	s.add(t.browsers.visitors.weight() > 1, "Browsers' addresses are estimated from a sample, since there were over %s.", comma(l.visitors))

@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"github.com/caddyrobotsenforce/caddy-robots-enforce/internal/agent"
+	"github.com/caddyrobotsenforce/caddy-robots-enforce/internal/costs"
 	"github.com/caddyrobotsenforce/caddy-robots-enforce/internal/offline"
 )
 
@@ -18,14 +19,17 @@ type Report struct {
 	FirstSeen  time.Time `json:"first_seen,omitzero"`
 	LastSeen   time.Time `json:"last_seen,omitzero"`
 
-	Bots         []Bot         `json:"bots"`  // most violations first
-	Rules        []Rule        `json:"rules"` // most violations first
-	Suspects     []Suspect     `json:"suspects"`
-	Timeline     Timeline      `json:"timeline"`
-	SkippedLines []SkippedLine `json:"skipped_lines"` // the first few
-	Notes        []string      `json:"notes"`
-	Browsers     Browsers      `json:"browsers"`
-	Advice       []Advice      `json:"advice"`
+	Bots          []Bot          `json:"bots"`  // most violations first
+	Rules         []Rule         `json:"rules"` // most violations first
+	Suspects      []Suspect      `json:"suspects"`
+	Timeline      Timeline       `json:"timeline"`
+	SkippedLines  []SkippedLine  `json:"skipped_lines"` // the first few
+	Notes         []string       `json:"notes"`
+	Costs         []Cost         `json:"costs"` // the costliest first
+	ProposedRules []ProposedRule `json:"proposed_rules"`
+	Prediction    *Prediction    `json:"prediction,omitempty"` // nil without a config
+	Browsers      Browsers       `json:"browsers"`
+	Advice        []Advice       `json:"advice"`
 
 	// Warnings are the first of the notes. They tell of a log that is damaged, incomplete or misleading.
 	Warnings []string `json:"-"`
@@ -34,9 +38,13 @@ type Report struct {
 	Logs        string `json:"-"`
 	Flags       string `json:"-"`
 	LineSummary string `json:"-"` // what became of every line
+	Timed       bool   `json:"-"` // the log has durations
 
-	site              *offline.Site // nil unless one file judged every request
-	hits, browserHits map[int]int64 // by line of that file
+	costs             *costs.Result // nil without access lines
+	overload          overloadReport
+	sites             []*offline.Site // that got a request
+	site              *offline.Site   // nil unless one file judged every request
+	hits, browserHits map[int]int64   // by line of that file
 }
 
 // Browsers is what the requests with a browser's User-Agent did. They come from people, and from scrapers that pose as people.
@@ -53,14 +61,13 @@ type Browsers struct {
 	WithoutAssets int64   `json:"-"` // of Addresses: those that never loaded an image, a style or a script
 	TopRules      []Count `json:"-"`
 
-	pages, pagesWithoutAssets int64
-	logHasAssets              bool
+	logHasAssets bool
 }
 
 // Advice is a next step.
 type Advice struct {
 	Text   string `json:"text"`
-	Option string `json:"option"` // a line for the directive's block, or empty
+	Option string `json:"option"` // text for the directive's block, or empty
 }
 
 // Bot is what one client did. Those who only borrowed its name are a Bot of their own.
@@ -90,6 +97,7 @@ type Bot struct {
 	GraceRefusals int64   `json:"-"` // refusals that were no violation
 	PassedPaths   []Count `json:"-"` // disallowed, but no violation
 
+	topPath  Count   // exact, where TopPaths may have families
 	timeline []int64 // its part of the report's
 	answers  answers
 }
@@ -193,7 +201,9 @@ func (a *audit) report(logs []Log) (*Report, error) {
 	if err := in.check(&a.config); err != nil {
 		return nil, err
 	}
-	r := a.tally.report()
+	families := a.analyzeCosts()
+	r := a.tally.report(families)
+	a.addCosts(r, families)
 	r.Lines, r.Skipped = in.lines, in.skipped
 	r.SkippedLines = append([]SkippedLine{}, in.skippedLines...)
 	r.Suspects = a.suspects.report()
@@ -205,7 +215,7 @@ func (a *audit) report(logs []Log) (*Report, error) {
 	}
 	r.Hosts, r.Logs, r.Flags = cmp.Or(a.config.Host, in.hosts.String()), names.String(), a.config.Flags
 	r.LineSummary = in.lineSummary(r.Requests)
-	r.site = in.siteWithOnlyFile()
+	r.sites, r.site = in.sites, in.siteWithOnlyFile()
 	for i := range r.Rules {
 		r.Rules[i].Current = r.Rules[i].Current && r.site != nil
 	}

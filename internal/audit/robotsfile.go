@@ -1,10 +1,28 @@
 package audit
 
 import (
+	"bytes"
+	"errors"
+	"io"
+	"slices"
 	"strings"
 
+	"github.com/caddyrobotsenforce/caddy-robots-enforce/internal/offline"
 	"github.com/caddyrobotsenforce/caddy-robots-enforce/robotstxt"
 )
+
+// WriteRobots writes the site's robots.txt with the proposed rules added.
+func (r *Report) WriteRobots(w io.Writer) error {
+	if r.costs == nil {
+		return errors.New("--format robots needs the requests of an access log, and there are none")
+	}
+	own := r.sites[0].OwnText
+	if slices.ContainsFunc(r.sites, func(s *offline.Site) bool { return !bytes.Equal(s.OwnText, own) }) {
+		return errors.New("the sites have different robots.txt files; choose one with --host")
+	}
+	_, err := w.Write(r.costs.RobotsTxt(own))
+	return err
+}
 
 // fileLine is a line of robots.txt as it is served.
 type fileLine struct {

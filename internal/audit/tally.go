@@ -8,6 +8,7 @@ import (
 
 	"github.com/caddyrobotsenforce/caddy-robots-enforce/internal/accesslog"
 	"github.com/caddyrobotsenforce/caddy-robots-enforce/internal/agent"
+	"github.com/caddyrobotsenforce/caddy-robots-enforce/internal/costs"
 	"github.com/caddyrobotsenforce/caddy-robots-enforce/internal/engine"
 	"github.com/caddyrobotsenforce/caddy-robots-enforce/internal/offline"
 	"github.com/caddyrobotsenforce/caddy-robots-enforce/internal/policy"
@@ -238,7 +239,7 @@ func (t *tally) countAnswer(o *outcome) {
 }
 
 // report returns the counts, without the sentences about them.
-func (t *tally) report() *Report {
+func (t *tally) report(families *costs.Result) *Report {
 	r := &Report{Requests: t.requests, Bots: []Bot{}, Rules: []Rule{}, Browsers: t.browsers.report()}
 	r.FirstSeen, r.LastSeen = t.timeline.span.times()
 	r.Timeline = t.timeline.report(&t.violations)
@@ -246,7 +247,7 @@ func (t *tally) report() *Report {
 		if b.requests == 0 {
 			continue
 		}
-		bot := b.report()
+		bot := b.report(families)
 		bot.timeline = t.timeline.countsOf(&b.violations)
 		r.Bots = append(r.Bots, bot)
 		r.Violations += bot.Violations
@@ -272,7 +273,7 @@ func (t *tally) report() *Report {
 	return r
 }
 
-func (b *bot) report() Bot {
+func (b *bot) report(families *costs.Result) Bot {
 	r := Bot{
 		Name:               b.name,
 		Kind:               b.kind,
@@ -284,15 +285,18 @@ func (b *bot) report() Bot {
 		CrawlDelayBreaches: max(b.delayBreaches, b.byReason[engine.CrawlDelay]),
 
 		Reasons:     []Count{},
-		TopLists:    b.violating.report(),
-		Approximate: b.violating.isApproximate() || b.tooSoon.isApproximate() || b.passedPaths.approximate,
+		TopLists:    b.violating.report(families),
+		Approximate: b.violating.isApproximate() || b.tooSoon.isApproximate() || b.passedPaths.forgotten > 0,
 		UserAgents:  append([]string{}, b.userAgents.values...),
 
 		Hosts:         b.hosts.String(),
 		GraceRefusals: b.graceRefusals,
-		PassedPaths:   b.passedPaths.report(),
+		PassedPaths:   b.passedPaths.reportFamilies(families),
 
 		answers: b.answers,
+	}
+	if paths := b.violating.paths.report(); len(paths) > 0 {
+		r.topPath = paths[0]
 	}
 	r.FirstSeen, r.LastSeen = b.seen.times()
 	r.FirstViolation, r.LastViolation = b.violated.times()
@@ -300,7 +304,7 @@ func (b *bot) report() Bot {
 		r.Reasons = append(r.Reasons, Count{reason.String(), b.byReason[reason]})
 		r.Violations += b.byReason[reason]
 	}
-	if lists := b.tooSoon.report(); len(lists.TopRules) > 0 {
+	if lists := b.tooSoon.report(families); len(lists.TopRules) > 0 {
 		r.TooSoon = &lists
 	}
 	if b.inAccessLog {

@@ -3,19 +3,23 @@ package audit
 import (
 	"fmt"
 	"io"
+	"math"
 	"strings"
 	"unicode/utf8"
 
+	"github.com/caddyrobotsenforce/caddy-robots-enforce/internal/costs"
 	"github.com/caddyrobotsenforce/caddy-robots-enforce/internal/printable"
 )
 
 // How much of a report fits a terminal.
 const (
-	tableWidth   = 100
-	tableRows    = 25
-	tableDetails = 5 // bots with top lists
-	tableTop     = 3
-	wideColumn   = 30
+	tableWidth    = 100
+	tableRows     = 25
+	tableDetails  = 5 // bots with top lists
+	tableFamilies = 5
+	tableBars     = 80
+	tableTop      = 3
+	wideColumn    = 30
 )
 
 // WriteTable writes the report for a terminal.
@@ -26,6 +30,8 @@ func (r *Report) WriteTable(w io.Writer) error {
 	for _, warning := range r.Warnings {
 		t.wrap("Warning: ", warning)
 	}
+	t.facts("With this config", r.PredictionFacts())
+	t.costs(r)
 	t.advice(r)
 	t.offenders(r.botsIn(misbehaved))
 	t.rules(r.Rules)
@@ -63,18 +69,78 @@ func (t *terminal) notes(notes []string, skipped []SkippedLine) {
 }
 
 func (t *terminal) advice(r *Report) {
+	if len(r.ProposedRules) > 0 {
+		t.heading("Proposed for robots.txt")
+	}
+	for _, rule := range r.ProposedRules {
+		t.code("  ", rule.Rule)
+		t.wrap("      ", r.Effect(rule))
+	}
 	t.heading("Next steps")
-	if hint := r.OptionHint(); hint != "" {
-		t.wrap("  ", hint)
+	if block := r.Block(); block != "" {
+		t.wrap("  ", blockHint)
+		t.code("      ", block)
 	}
 	if len(r.Advice) == 0 {
 		t.wrap("  ", noAdvice)
 	}
 	for _, step := range r.Advice {
 		t.wrap("- ", step.Text)
-		if step.Option != "" {
-			t.WriteString("      " + printable.String(step.Option) + "\n")
+		t.code("      ", step.Option)
+	}
+}
+
+// code writes lines that are meant to be copied, so it neither wraps nor cuts them.
+func (t *terminal) code(indent, text string) {
+	for line := range strings.Lines(printableCode(text)) {
+		t.WriteString(indent + strings.TrimSuffix(line, "\n") + "\n")
+	}
+}
+
+func (t *terminal) facts(title string, facts sentences) {
+	if len(facts) > 0 {
+		t.heading(title)
+		t.wrap("  ", facts.String())
+	}
+}
+
+func (t *terminal) costs(r *Report) {
+	if len(r.Costs) == 0 {
+		return
+	}
+	t.facts("What costs most", r.LoadFacts())
+	widths := []int{-39, 5, 8, 10, 10, 7, 8, 5}
+	t.WriteByte('\n')
+	t.row(widths, "  FAMILY", "LOAD", "TIME", "REQUESTS", "URLS", "PEOPLE", "SCRAPERS", "BOTS")
+	for _, c := range head(r.Costs, tableFamilies) {
+		took := unknown
+		if r.Timed {
+			took = duration(c.Seconds)
 		}
+		t.row(widths, "  "+readable(c.Pattern), percent(c.Share), took, comma(c.Requests), comma(c.URLs),
+			percent(c.Senders[costs.Person]), percent(c.Senders[costs.Scraper]), percent(c.Senders[costs.NamedBot]))
+		var s sentences
+		s.add(true, "%s", c.Verdict())
+		s.add(len(c.Bots) > 0, "Bots: %s.", c.TopBots())
+		t.wrap("      ", s.String())
+	}
+	t.chart(r.loadChart(tableBars))
+}
+
+// chart draws a row of bars for each sender, all to one scale.
+func (t *terminal) chart(c *loadChart) {
+	if len(c.Bars) < 2 {
+		return
+	}
+	heights := []rune(" ▁▂▃▄▅▆▇█")
+	t.WriteByte('\n')
+	t.wrap("  ", fmt.Sprintf("The load from %s, with %s for each bar:", minute(c.First), c.Period))
+	for who, name := range senderNames {
+		var bars []rune
+		for _, bar := range c.Bars {
+			bars = append(bars, heights[int(math.Ceil(bar.Load[who]/c.Peak*float64(len(heights)-1)))])
+		}
+		fmt.Fprintf(t, "  %-10s |%s|\n", name, string(bars))
 	}
 }
 

@@ -78,6 +78,15 @@ func readable(path string) string {
 	}))
 }
 
+// printableCode keeps the lines and the indentation of a piece of a Caddyfile.
+func printableCode(text string) string {
+	lines := strings.Split(strings.ReplaceAll(text, "\t", "    "), "\n")
+	for i, line := range lines {
+		lines[i] = printable.String(line)
+	}
+	return strings.Join(lines, "\n")
+}
+
 // spareLine returns the option that spares a client, or "" if no name would spare that client alone.
 func spareLine(name string) string {
 	_, err := agent.ParseKind(name)

@@ -6,6 +6,8 @@ import (
 	"strings"
 
 	"github.com/cespare/xxhash/v2"
+
+	"github.com/caddyrobotsenforce/caddy-robots-enforce/internal/costs"
 )
 
 const (
@@ -16,8 +18,8 @@ const (
 
 // A topList counts each value, to find the most frequent. It goes by hash, so values that are cut alike stay apart.
 type topList struct {
-	counts      map[uint64]*Count
-	approximate bool // values were forgotten, so counts may be too low
+	counts    map[uint64]*Count
+	forgotten int64 // the counts of the values that were dropped
 }
 
 // A topBudget bounds the values of all top lists together. While it lasts, every list is exact.
@@ -68,9 +70,10 @@ func (l *topList) keep(length int) (freed int) {
 			kept[item.hash] = l.counts[item.hash]
 		} else {
 			freed += costOf(item.Value)
+			l.forgotten += item.Violations
 		}
 	}
-	l.counts, l.approximate = kept, true
+	l.counts = kept
 	return freed
 }
 
@@ -105,6 +108,31 @@ func (l *topList) report() []Count {
 	return top
 }
 
+// reportFamilies takes a list of paths. If they are too many to show, those of one family become its pattern.
+func (l *topList) reportFamilies(families *costs.Result) []Count {
+	if len(l.counts) <= topLength {
+		return l.report()
+	}
+	members := map[string][]*Count{}
+	for _, path := range l.counts {
+		pattern := families.FamilyOf(path.Value)
+		members[pattern] = append(members[pattern], path)
+	}
+	grouped := topList{counts: map[uint64]*Count{}}
+	for pattern, paths := range members {
+		// The forgotten paths are taken to be like those that are left.
+		family := &Count{shorten(pattern, maxValue), l.forgotten * int64(len(paths)) / int64(len(l.counts))}
+		for _, path := range paths {
+			family.Violations += path.Violations
+		}
+		if len(paths) == 1 {
+			family = paths[0]
+		}
+		grouped.counts[xxhash.Sum64String(pattern)] = family
+	}
+	return grouped.report()
+}
+
 // requestLists become [TopLists].
 type requestLists struct{ rules, paths, addresses *topList }
 
@@ -123,12 +151,12 @@ func (t *topBudget) addRequest(l requestLists, r *request, broken *rule) {
 	}
 }
 
-func (l requestLists) report() TopLists {
-	return TopLists{l.rules.report(), l.paths.report(), l.addresses.report()}
+func (l requestLists) report(families *costs.Result) TopLists {
+	return TopLists{l.rules.report(), l.paths.reportFamilies(families), l.addresses.report()}
 }
 
 func (l requestLists) isApproximate() bool {
-	return l.rules.approximate || l.paths.approximate || l.addresses.approximate
+	return l.rules.forgotten+l.paths.forgotten+l.addresses.forgotten > 0
 }
 
 // topValue returns the most frequent value of a reported list, or "".

@@ -2,7 +2,7 @@ package audit
 
 import (
 	"fmt"
-	"slices"
+	"strings"
 	"time"
 
 	"github.com/dustin/go-humanize"
@@ -14,6 +14,7 @@ import (
 const (
 	unknown        = "-"
 	noAdvice       = "Nothing in this log calls for a change."
+	blockHint      = "Put this into the site's block in the Caddyfile, or add its lines to the robots_enforce that you have. The steps below explain each line."
 	suspectsHint   = "These addresses sent a browser's User-Agent, fetched robots.txt, and then many paths that it disallows."
 	notRefusedHint = "These clients asked for disallowed paths and are not refused: the rule does not apply to their kind, " +
 		"the request was a call to an API, or an option lets them through."
@@ -28,14 +29,6 @@ func (r *Report) Summary() string {
 		s += fmt.Sprintf(", %s to %s UTC", minute(r.FirstSeen), minute(r.LastSeen))
 	}
 	return s + "."
-}
-
-// OptionHint says where the options of the advice go, if it has any.
-func (r *Report) OptionHint() string {
-	if !slices.ContainsFunc(r.Advice, func(step Advice) bool { return step.Option != "" }) {
-		return ""
-	}
-	return "The line under a step goes into the site's robots_enforce { … } block."
 }
 
 // BrowserFacts gives the evidence, and calls nobody a bot.
@@ -70,6 +63,8 @@ func (s *sentences) add(applies bool, format string, args ...any) {
 	}
 }
 
+func (s sentences) String() string { return strings.Join(s, " ") }
+
 // when says when a bot misbehaved, or else when it was seen.
 func (b Bot) when() string {
 	if b.Violations > 0 {
@@ -87,16 +82,21 @@ func (b Bot) label() string {
 }
 
 func (t *Traffic) share() string {
-	switch {
-	case t == nil:
+	if t == nil {
 		return unknown
-	case 0 < t.ViolationShare && t.ViolationShare < 0.01:
-		return "<1%"
-	case 0.99 < t.ViolationShare && t.ViolationShare < 1:
-		return ">99%"
-	default:
-		return fmt.Sprintf("%.0f%%", 100*t.ViolationShare)
 	}
+	return percent(t.ViolationShare)
+}
+
+// percent never rounds to all or nothing.
+func percent(share float64) string {
+	switch {
+	case 0 < share && share < 0.01:
+		return "<1%"
+	case 0.99 < share && share < 1-1e-9:
+		return ">99%"
+	}
+	return fmt.Sprintf("%.0f%%", 100*share)
 }
 
 func (t *Traffic) taken() string {

@@ -22,18 +22,20 @@ import (
 )
 
 const (
-	formatTable format = "table"
-	formatCSV   format = "csv"
-	formatHTML  format = "html"
+	formatTable  format = "table"
+	formatCSV    format = "csv"
+	formatHTML   format = "html"
+	formatRobots format = "robots"
 )
 
 func auditCommand(load ConfigLoader) *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "audit [--robots FILE] [--config FILE] LOG...",
-		Short: "Show who ignores robots.txt in access logs and violation records, and what to do about it",
+		Short: "Show what costs a site most and who ignores its robots.txt, and what to do about it",
 		Long: `Reads the access logs of Caddy, nginx, Apache and others, and the handler's violation records:
-plain, gzip or zstd, from files or from standard input. Access logs need --robots or --config.`,
-		Example: `  caddy robots audit --robots robots.txt /var/log/nginx/access.log*
+plain, gzip or zstd, from files or from standard input. Without --robots or --config, the site has no rules.`,
+		Example: `  caddy robots audit /var/log/nginx/access.log*
+  caddy robots audit --robots robots.txt --format robots access.log > new-robots.txt
   caddy robots audit --config Caddyfile --robots https://example.com access.log
   journalctl -u caddy | caddy robots audit --since 24h`,
 	}
@@ -43,7 +45,7 @@ plain, gzip or zstd, from files or from standard input. Access logs need --robot
 	flags.Var((*timeFlag)(&config.Since), "since", "count only from this time: 2026-03-02, 2026-03-02T15:04:05+01:00, or 24h or 7d for that long ago")
 	flags.Var((*timeFlag)(&config.Until), "until", "count only before this time")
 	logFormat := flags.String("log-format", "", "an nginx log_format `string`, for lines in no known format")
-	output := addFormatFlag(cmd, formatTable, formatJSON, formatCSV, formatHTML)
+	output := addFormatFlag(cmd, formatTable, formatJSON, formatCSV, formatHTML, formatRobots)
 	sites := addSiteFlags(cmd, load)
 	sites.addVerifyFlags()
 
@@ -73,6 +75,8 @@ plain, gzip or zstd, from files or from standard input. Access logs need --robot
 		config.Site, config.Flags = sites.byFlags, flagsOf(cmd)
 		if sites.config != nil {
 			config.Route = sites.route
+		} else if site := config.Site; site.Robots == nil && flags.Changed("disallow") {
+			site.Robots = site.Options.Policy.Version(nil)
 		}
 
 		report, err := auditLogs(cmd, config, logs)
@@ -184,8 +188,11 @@ func writeAudit(cmd *cobra.Command, report *audit.Report, output format) error {
 	for _, warning := range report.Warnings { // the report is likely going to a file, unread
 		cmd.PrintErrln("Warning:", printable.String(warning))
 	}
-	if output == formatHTML {
+	switch output {
+	case formatHTML:
 		return report.WriteHTML(w)
+	case formatRobots:
+		return report.WriteRobots(w)
 	}
 	return writeJSON(w, report)
 }

@@ -51,6 +51,34 @@ func TestAuditExample(t *testing.T) {
 	}
 }
 
+func TestAuditWritesARobotsFileThatStopsTheFlood(t *testing.T) {
+	testkit.Slow(t)
+	log := filepath.Join(testkit.Root(), "examples", "audit", "forge.log.gz")
+	status, file, stderr := runAudit("Sitemap: https://example.com/map.xml\n", "--robots", "-", "--format", "robots", log)
+	if status != exitClean || stderr != "" || !strings.Contains(file, "\nDisallow: /*/*/blame/\n") || !strings.Contains(file, "map.xml") {
+		t.Fatalf("got status %d\n%s%s", status, file, stderr)
+	}
+	if status, stdout, _ := runCommand(file, "lint", "-"); status != exitClean {
+		t.Errorf("lint says %s", stdout)
+	}
+	if _, again, _ := runAudit(file, "--robots", "-", "--format", "robots", log); again != file {
+		t.Errorf("a second audit changes the file:\n%s", again)
+	}
+}
+
+func TestAuditNeedsNoRobotsFile(t *testing.T) {
+	for flags, want := range map[string]string{"": "0 violations", "--disallow=search": "1 violation"} {
+		if _, stdout, stderr := runAudit(auditLine, strings.Fields(flags)...); !strings.HasPrefix(stdout, want) {
+			t.Errorf("%q: got\n%s%s", flags, stdout, stderr)
+		}
+	}
+	_, stdout, _ := runAudit(auditLine, "--format", "json")
+	const want = `"costs":[{"pattern":"/search","requests":1,"urls":1,"seconds":0,"bytes":512,"automated_share":1,"arrivals":0,"disallowed":false,`
+	if got := strings.Join(strings.Fields(stdout), ""); !strings.Contains(got, want) || !strings.Contains(got, `"proposed_rules":[]`) {
+		t.Errorf("got\n%s", stdout)
+	}
+}
+
 // TestAuditPublicFormats pins what other programs rely on.
 func TestAuditPublicFormats(t *testing.T) {
 	const times = `"first_seen":"2026-03-02T12:00:00Z","last_seen":"2026-03-02T12:00:00Z"`
@@ -172,7 +200,6 @@ func TestAuditCannotRun(t *testing.T) {
 		args []string
 		want string
 	}{
-		{[]string{auditExampleLog}, "--robots FILE"},
 		{[]string{auditExampleRobots}, "robots.txt:1: not a line of"},
 		{[]string{auditExampleLog, "missing.log"}, "missing.log"},
 		{[]string{t.TempDir()}, "reading "},

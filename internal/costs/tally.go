@@ -99,7 +99,7 @@ func (t *Tally) Add(r *Request) {
 	h.first = t.seen.add(r.Target)
 	h.importance = 1 + 10*h.seconds
 	if r.Bot == "" {
-		h.fromSearch = !r.Asset && !r.SameOrigin && isSearchEngine(r.Referer)
+		h.fromSearch = !r.Asset && !r.SameOrigin && IsSearchEngine(r.Referer)
 		h.visit = t.visits.add(r, h.fromSearch)
 		// People are few in a flood, and what they read must not be overlooked.
 		if !r.Asset && (h.fromSearch || h.visit.followed > 0) {

@@ -39,8 +39,8 @@ var (
 	datePattern = regexp.MustCompile(`^((?:19|2[01])\d\d)(?:$|[-/]W?\d\d?(?:$|[-/T]\d|/)|[01]\d[0-3]\d(?:$|[/T])|/$)`)
 )
 
-// isSearchEngine reports whether a Referer names one, under any country's domain. Its mail and its documents do not count.
-func isSearchEngine(referer string) bool {
+// IsSearchEngine reports whether a Referer names one, under any country's domain. Its mail and its documents do not count.
+func IsSearchEngine(referer string) bool {
 	_, host, _ := strings.Cut(referer, "://")
 	host, _, _ = strings.Cut(host, "/")
 	for label := range strings.SplitSeq(host, ".") {
