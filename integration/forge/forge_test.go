@@ -1,6 +1,6 @@
 //go:build linux
 
-// These tests put the committed recipes in front of a real Gitea, and visit it with real programs.
+// These tests put the committed recipes in front of a real Gitea and a real cgit, and visit them with real programs.
 package forge_test
 
 import (
@@ -17,9 +17,13 @@ const (
 	gptBot    = "Mozilla/5.0 AppleWebKit/537.36 (KHTML, like Gecko; compatible; GPTBot/1.2; +https://openai.com/gptbot)"
 	googlebot = "Mozilla/5.0 (compatible; Googlebot/2.1; +http://www.google.com/bot.html)"
 
+	feedReader = "User-Agent: Mozilla/5.0 (compatible; Miniflux/2.2.13; +https://miniflux.app)"
+
 	refusal    = "This site's /robots.txt disallows this request."
 	buttonMark = `<p id="why">`
 )
+
+var optionsBlock = regexp.MustCompile(`(?s)robots_enforce \{.*?\n\t\}`)
 
 // A trial is one client's visit.
 type trial struct {
@@ -41,6 +45,8 @@ func TestTheRecipeBeforeGitea(t *testing.T) {
 			f.get(t, filePage, "User-Agent: "+gptBot).want(t, http.StatusForbidden, refusal)
 		})
 	}
+
+	t.Run("every spelling of a costly page is refused", func(t *testing.T) { everySpellingIsRefused(t, caddy) })
 
 	// This shows that it is the recipe which stops them.
 	t.Run("monitor stops no scraper", func(t *testing.T) {
@@ -80,10 +86,29 @@ func tryEveryClient(t *testing.T, f *front) {
 	}
 }
 
-func TestBothCaddyfilesHaveTheSameOptions(t *testing.T) {
-	block := regexp.MustCompile(`(?s)robots_enforce \{.*?\n\t\}`).FindString(committed(t, "forge/Caddyfile"))
+func TestTheForgesCaddyfilesHaveTheSameOptions(t *testing.T) {
+	block := optionsBlock.FindString(committed(t, "forge/Caddyfile"))
 	wantText(t, block, "challenge")
 	wantText(t, committed(t, "behind-proxy/Caddyfile"), block)
+	wantText(t, committed(t, "docker/Caddyfile"), block)
+}
+
+// Each of these must be a real route of Gitea's, or the rule for it would prove nothing.
+func everySpellingIsRefused(t *testing.T, f *front) {
+	t.Helper()
+	for page := range strings.FieldsSeq(`/blame/branch/main/notes.txt?x=/issues?page= /issues?page=1&q=loom /issues/?q=loom /pulls/?labels=1
+		/graph /graph/ /graph// //graph?page=1 /search/?q=loom /raw/tag/v1/notes.txt /media/tag/v1/notes.txt /tree-list/tag/v1
+		/activity/ /activity?a /activity_author_data /compare /commits/branch/main/`) {
+		if got := send(t, direct, http.MethodGet, "http://"+f.forge.address+repository+page, ""); got.status != http.StatusOK {
+			t.Errorf("%s: Gitea itself answers %d", page, got.status)
+		}
+		if got := f.get(t, repository+page, "User-Agent: "+gptBot); got.status != http.StatusForbidden {
+			t.Errorf("%s: GPTBot gets %d", page, got.status)
+		}
+	}
+	// Gitea's older form of a path, which no rule can tell from a branch's, only redirects.
+	old := f.get(t, repository+"/src/"+f.forge.commit+"/notes.txt", "User-Agent: "+gptBot)
+	wantText(t, old.header.Get("Location"), "/src/commit/")
 }
 
 func robotsTxtIsTheRecipes(t *testing.T, f *front) {

@@ -20,9 +20,12 @@ import (
 // visitor is the address that every client comes from. The proxies come from 127.0.0.1.
 const visitor = "127.0.0.7"
 
+// trustTheTunnel is a global option that lets each client name an address of its own, in X-Forwarded-For.
+const trustTheTunnel = "servers {\ntrusted_proxies static " + visitor + "/32\n}"
+
 // front is a way to the forge, as its visitors see it.
 type front struct {
-	forge  *gitea
+	forge  *gitea // nil in front of cgit
 	caddy  daemon
 	cert   certificate
 	tunnel string // the URL of the proxy that clients are given
@@ -56,11 +59,11 @@ func startCaddy(t *testing.T, port, caddyfile string) (daemon, home) {
 }
 
 // alone runs a site with a certificate from Caddy's own authority.
-func alone(t *testing.T, g *gitea, caddyfile string) *front {
+func alone(t *testing.T, g *gitea, caddyfile string, globals ...string) *front {
 	t.Helper()
 	port := testkit.FreePort(t)
-	globals := "{\nlocal_certs\nskip_install_trust\nauto_https disable_redirects\ndefault_bind 127.0.0.1\nhttps_port " + port + "\n}\n"
-	caddy, h := startCaddy(t, port, globals+caddyfile)
+	globals = append(globals, "local_certs", "skip_install_trust", "auto_https disable_redirects", "default_bind 127.0.0.1", "https_port "+port)
+	caddy, h := startCaddy(t, port, "{\n"+strings.Join(globals, "\n")+"\n}\n"+caddyfile)
 	testkit.Eventually(t, "Caddy has a certificate", func() bool {
 		return strings.Contains(caddy.log(t), "certificate obtained successfully")
 	})
@@ -126,7 +129,7 @@ func newFront(t *testing.T, g *gitea, caddy daemon, cert certificate, address st
 		CheckRedirect: func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse },
 	}
 	testkit.Eventually(t, "the forge answers", func() bool {
-		response, err := f.client.Get(site + "/api/healthz")
+		response, err := f.client.Get(site + "/")
 		return err == nil && response.Body.Close() == nil && response.StatusCode == http.StatusOK
 	})
 	return f
@@ -193,6 +196,7 @@ func send(t *testing.T, client *http.Client, method, url, body string, headers .
 		name, value, _ := strings.Cut(header, ": ")
 		request.Header.Add(name, value)
 	}
+	request.Host = request.Header.Get("Host")
 	response, err := client.Do(request)
 	testkit.Must(t, err)
 	defer response.Body.Close()

@@ -64,11 +64,16 @@ type gitea struct {
 
 func (g *gitea) commitPage() string { return repository + "/commit/" + g.commit }
 
-func startGitea(t *testing.T) *gitea {
+// remote is the repository's URL for git, past every proxy.
+func (g *gitea) remote() string {
+	return "http://" + user + ":" + g.token + "@" + g.address + repository
+}
+
+func startGitea(t *testing.T, moreConfig ...string) *gitea {
 	t.Helper()
 	h, port := newHome(t), testkit.FreePort(t)
 	h.env = append(h.env, "GITEA_WORK_DIR="+h.dir)
-	config := h.write(t, "app.ini", fmt.Sprintf(giteaConfig, port))
+	config := h.write(t, "app.ini", fmt.Sprintf(giteaConfig, port)+strings.Join(moreConfig, "\n"))
 	h.write(t, "custom/public/robots.txt", ownRobots)
 	if os.Geteuid() == 0 { // Gitea does not run as root
 		const nobody = 65534
@@ -96,7 +101,7 @@ func (g *gitea) fill(t *testing.T) {
 	h.run(t, "git", "init", "--initial-branch", "main")
 	commitAll(t, h)
 	h.run(t, "git", "tag", "compare/v2.0.0")
-	h.run(t, "git", "push", "--tags", "http://"+user+":"+g.token+"@"+g.address+repository, "main")
+	h.run(t, "git", "push", "--tags", g.remote(), "main")
 	g.commit = strings.TrimSpace(h.run(t, "git", "rev-parse", "HEAD"))
 
 	// Gitea takes in a push in the background.

@@ -104,9 +104,8 @@ func nodeDownloadsARelease(t *testing.T, f *front) {
 
 func feedReaderGetsFeeds(t *testing.T, f *front) {
 	t.Helper()
-	const reader = "User-Agent: Mozilla/5.0 (compatible; Miniflux/2.2.13; +https://miniflux.app)"
-	f.get(t, repository+"/releases.atom", reader).want(t, http.StatusOK, "<feed", "First")
-	f.get(t, repository+"/rss/branch/main", reader).want(t, http.StatusOK, "<rss", f.forge.commit)
+	f.get(t, repository+"/releases.atom", feedReader).want(t, http.StatusOK, "<feed", "First")
+	f.get(t, repository+"/rss/branch/main", feedReader).want(t, http.StatusOK, "<rss", f.forge.commit)
 }
 
 func apiAnswers(t *testing.T, f *front) {
@@ -126,7 +125,7 @@ func apiAnswers(t *testing.T, f *front) {
 func searchEngineGetsTheContent(t *testing.T, f *front) {
 	t.Helper()
 	const crawler = "User-Agent: " + googlebot
-	for _, page := range []string{"", "/issues", "/releases"} {
+	for _, page := range []string{"", "/issues", "/issues?type=all&state=closed&page=2", "/releases"} {
 		f.get(t, repository+page, crawler).want(t, http.StatusOK)
 	}
 	page := f.get(t, filePage, crawler)
