@@ -48,9 +48,15 @@ func newHost(hosts *Hosts, key hostKey) *host {
 // commit makes a change under the lock, and then all that follows from it: requests see it, the history is
 // saved, and hosts are evicted if memory is short. It reports false, and does nothing, once the host is evicted.
 func (h *host) commit(change func(now time.Time)) bool {
+	var victims []*host
+	defer func() { // after the unlock, as this very host may be one
+		for _, victim := range victims {
+			victim.evict()
+		}
+	}()
 	h.mu.Lock()
+	defer h.mu.Unlock()
 	if h.evicted {
-		h.mu.Unlock()
 		return false
 	}
 	now := h.hosts.now()
@@ -60,12 +66,7 @@ func (h *host) commit(change func(now time.Time)) bool {
 		h.publish(now)
 		h.save()
 	}
-	victims := h.weigh()
-	h.mu.Unlock()
-
-	for _, victim := range victims {
-		victim.evict()
-	}
+	victims = h.weigh()
 	return true
 }
 

@@ -5,6 +5,7 @@ package store
 import (
 	"context"
 	"fmt"
+	"slices"
 	"strings"
 	"time"
 
@@ -119,30 +120,21 @@ const (
 	Manual // an operator asked for it
 )
 
-func (r Reason) String() string {
-	switch r {
-	case Strikes:
-		return "strikes"
-	case Trap:
-		return "trap"
-	case Manual:
-		return "manual"
-	}
-	return "invalid reason"
-}
+var reasonNames = []string{Strikes: "strikes", Trap: "trap", Manual: "manual"}
+
+func (r Reason) String() string { return reasonNames[r] }
 
 // MarshalText implements [encoding.TextMarshaler].
 func (r Reason) MarshalText() ([]byte, error) { return []byte(r.String()), nil }
 
 // UnmarshalText implements [encoding.TextUnmarshaler].
 func (r *Reason) UnmarshalText(text []byte) error {
-	for _, reason := range []Reason{Strikes, Trap, Manual} {
-		if string(text) == reason.String() {
-			*r = reason
-			return nil
-		}
+	i := slices.Index(reasonNames, string(text))
+	if i < 0 {
+		return fmt.Errorf("unknown reason %q: want strikes, trap or manual", text)
 	}
-	return fmt.Errorf("unknown reason %q: want strikes, trap or manual", text)
+	*r = Reason(i)
+	return nil
 }
 
 // Kind names an implementation of [Store].

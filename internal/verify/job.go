@@ -2,49 +2,40 @@ package verify
 
 import (
 	"context"
+	"math"
 	"time"
 )
 
-// job is background work.
-type job struct {
-	// released closes when callers should stop waiting: the work is done, Wait is over, or the Verifier is closed.
-	released <-chan struct{}
-	// ended closes only when the work is done.
-	ended chan struct{}
-}
+// allJobs is the size of env.jobs. Each job holds one, and Close waits for all.
+const allJobs = math.MaxInt64
 
-// start runs work in the background.
-func (e *env) start(work func()) *job {
+// job is background work. It closes when callers should stop waiting: the work is done, Wait is over, or the Verifier is closed.
+type job <-chan struct{}
+
+// start runs work in the background. It returns nil once the Verifier is closed.
+func (e *env) start(work func()) job {
+	if e.ctx.Err() != nil || !e.jobs.TryAcquire(1) {
+		return nil
+	}
 	ctx, release := context.WithCancel(e.ctx)
-	j := &job{released: ctx.Done(), ended: make(chan struct{})}
 	go func() {
-		defer close(j.ended)
+		defer e.jobs.Release(1)
 		defer release()
 		if e.wait > 0 {
 			defer time.AfterFunc(e.wait, release).Stop()
 		}
 		work()
 	}()
-	return j
+	return ctx.Done()
 }
 
 // await waits for j, if there is one, or for the end of ctx.
-func (j *job) await(ctx context.Context) {
-	if j != nil {
-		awaitClosed(ctx, j.released)
+func (j job) await(ctx context.Context) {
+	if j == nil {
+		return
 	}
-}
-
-// awaitEnd is await, but goes on waiting after callers were released.
-func (j *job) awaitEnd(ctx context.Context) {
-	if j != nil {
-		awaitClosed(ctx, j.ended)
-	}
-}
-
-func awaitClosed(ctx context.Context, c <-chan struct{}) {
 	select {
-	case <-c:
+	case <-j:
 	case <-ctx.Done():
 	}
 }

@@ -45,7 +45,7 @@ type rangeList struct {
 	mu      sync.Mutex
 	current snapshot
 	due     time.Time     // of the next renewal
-	renewal *job          // nil unless one is running
+	renewal job           // nil unless one is running
 	failure error         // of the last renewal
 	backoff time.Duration // zero unless the last renewal failed
 }
@@ -69,7 +69,7 @@ func (l *rangeList) check(addr netip.Addr) listing {
 	l.mu.Lock()
 	defer l.mu.Unlock()
 	isDue := !now.Before(l.due)
-	if isDue && l.renewal == nil && l.ctx.Err() == nil {
+	if isDue && l.renewal == nil {
 		isFirst := l.due.IsZero()
 		l.renewal = l.start(func() { l.renew(isFirst) })
 	}
@@ -114,14 +114,6 @@ func (l *rangeList) await(ctx context.Context) {
 	if !failing {
 		renewal.await(ctx)
 	}
-}
-
-// awaitEnd waits until no renewal runs, or until ctx ends.
-func (l *rangeList) awaitEnd(ctx context.Context) {
-	l.mu.Lock()
-	renewal := l.renewal
-	l.mu.Unlock()
-	renewal.awaitEnd(ctx)
 }
 
 func (l *rangeList) setCurrent(s snapshot) {

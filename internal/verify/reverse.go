@@ -78,7 +78,7 @@ func (h host) isIn(domain string) bool {
 
 // lookup is the work for one answer, finished or not.
 type lookup struct {
-	job    *job // nil if it is not worth waiting for
+	job    job // nil if it is not worth waiting for
 	answer atomic.Pointer[answer]
 }
 

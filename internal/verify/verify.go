@@ -14,6 +14,7 @@ import (
 	"time"
 
 	"go.uber.org/zap"
+	"golang.org/x/sync/semaphore"
 
 	"github.com/caddyrobotsenforce/caddy-robots-enforce/internal/agent"
 	"github.com/caddyrobotsenforce/caddy-robots-enforce/internal/clientip"
@@ -50,6 +51,7 @@ type Verifier struct {
 // env is what all background work shares.
 type env struct {
 	ctx     context.Context // ends at Close
+	jobs    *semaphore.Weighted
 	wait    time.Duration
 	client  *http.Client
 	storage Storage
@@ -66,6 +68,7 @@ func New(config Config) (*Verifier, error) {
 	ctx, stop := context.WithCancel(context.Background())
 	e := &env{
 		ctx:     ctx,
+		jobs:    semaphore.NewWeighted(allJobs),
 		wait:    config.Wait,
 		client:  newHTTPClient(),
 		storage: config.Storage,
@@ -97,14 +100,10 @@ func New(config Config) (*Verifier, error) {
 // A write to a file cannot be cancelled, so one that is under way gets a moment to end.
 func (v *Verifier) Close() {
 	v.stop()
-	v.mu.Lock()
-	lists := slices.Collect(maps.Values(v.lists))
-	v.mu.Unlock()
-
 	ctx, cancel := context.WithTimeout(context.Background(), closeWait)
 	defer cancel()
-	for _, list := range lists {
-		list.awaitEnd(ctx)
+	if v.env.jobs.Acquire(ctx, allJobs) == nil {
+		v.env.jobs.Release(allJobs)
 	}
 }
 
@@ -201,11 +200,6 @@ func (v *Verifier) list(source string) *rangeList {
 // that a no stands while its ranges are unavailable. Others name only some of their
 // addresses: Common Crawl has no names for IPv6, and Amazon no longer documents its own.
 func dnsSuffices(domains []string) bool {
-	return slices.ContainsFunc(domains, func(domain string) bool {
-		switch domain {
-		case "googlebot.com", "search.msn.com", "yandex.com", "ahrefs.com", "seznam.cz":
-			return true
-		}
-		return false
-	})
+	complete := []string{"googlebot.com", "search.msn.com", "yandex.com", "ahrefs.com", "seznam.cz"}
+	return slices.ContainsFunc(domains, func(domain string) bool { return slices.Contains(complete, domain) })
 }

@@ -57,13 +57,12 @@ type Store struct {
 	running    atomic.Int64    // calls, with those that were given up
 	listed     context.Context // ends once sizes has every key
 	markListed func()
+	writers    sync.WaitGroup
 
 	mu      sync.Mutex
 	sizes   map[string]int // of each record, by key
 	bytes   int            // their sum
 	problem error          // the latest, until a record is written
-	closed  bool
-	writers sync.WaitGroup
 }
 
 // NewStore returns a Store, which must be closed.
@@ -75,7 +74,7 @@ func NewStore(storage Storage, now func() time.Time, log *zap.Logger) *Store {
 
 func keyOf(name string) string { return fmt.Sprintf("%s/%x.json", folder, sha256.Sum256([]byte(name))) }
 
-// call runs f in its turn. A missing key is no error. After an error, f may still be running.
+// call runs f in its turn. After an error, f may still be running.
 func (s *Store) call(f func(context.Context) error) error {
 	s.awaited <- struct{}{}
 	defer func() { <-s.awaited }()
@@ -85,10 +84,7 @@ func (s *Store) call(f func(context.Context) error) error {
 	s.running.Add(1)
 	return timeout.Run(context.Background(), "the storage", callTimeout, func(ctx context.Context) error {
 		defer s.running.Add(-1)
-		if err := f(ctx); !errors.Is(err, fs.ErrNotExist) {
-			return err
-		}
-		return nil
+		return f(ctx)
 	})
 }
 
@@ -99,23 +95,6 @@ func (s *Store) Has(name string) bool {
 	defer s.mu.Unlock()
 	_, ok := s.sizes[key]
 	return ok
-}
-
-// load returns nil if there is no record.
-func (s *Store) load(name string) ([]byte, error) {
-	var data []byte
-	err := s.call(func(ctx context.Context) error {
-		value, err := s.storage.Load(ctx, keyOf(name))
-		if err == nil {
-			data = value
-		}
-		return err
-	})
-	if err != nil {
-		s.report(err)
-		return nil, err
-	}
-	return data, nil
 }
 
 // save returns what it wrote.
@@ -158,7 +137,7 @@ func (s *Store) reserve(key string, size int, anyway bool) bool {
 func (s *Store) Maintain(ctx context.Context) {
 	for ctx.Err() == nil {
 		wait := saveInterval
-		if err := s.scan(ctx); err != nil {
+		if err := s.scan(ctx); err != nil && ctx.Err() == nil {
 			s.report(err)
 			wait = retryInterval
 		}
@@ -175,15 +154,13 @@ func (s *Store) scan(ctx context.Context) error {
 		keys, err = s.storage.List(ctx, folder, false)
 		return err
 	})
-	if err != nil {
+	if err != nil && !errors.Is(err, fs.ErrNotExist) {
 		return err
 	}
 	s.recount(keys)
 	for _, key := range keys {
-		if ctx.Err() != nil {
-			break
-		}
-		if err := s.call(func(ctx context.Context) error { return s.countOrExpire(ctx, key) }); err != nil {
+		err := s.call(func(ctx context.Context) error { return s.countOrExpire(ctx, key) })
+		if ctx.Err() != nil || (err != nil && !errors.Is(err, fs.ErrNotExist)) {
 			return err
 		}
 	}
@@ -240,21 +217,8 @@ func (s *Store) Warnings() []string {
 	return []string{warning + ": " + s.problem.Error()}
 }
 
-// background starts write, unless the Store is closed.
-func (s *Store) background(write func()) (started bool) {
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	if !s.closed {
-		s.writers.Go(write)
-	}
-	return !s.closed
-}
-
-// Close gives the writes under way a moment to end.
+// Close gives the writes under way a moment to end. No Syncer may be given the Store after it.
 func (s *Store) Close() {
-	s.mu.Lock()
-	s.closed = true
-	s.mu.Unlock()
 	err := timeout.Run(context.Background(), "the storage", closeWait, func(context.Context) error {
 		s.writers.Wait()
 		return nil

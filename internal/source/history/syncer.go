@@ -1,8 +1,11 @@
 package history
 
 import (
+	"context"
 	"crypto/sha256"
+	"errors"
 	"fmt"
+	"io/fs"
 	"sync"
 	"time"
 )
@@ -24,16 +27,26 @@ type Syncer struct {
 // Load returns the stored Record. It is nil if there is none, if it is damaged, or if this Syncer has seen it before.
 // The Store has reported any error.
 func (s *Syncer) Load(store *Store) (*Record, error) {
-	data, err := store.load(s.Name)
+	var data []byte
+	err := store.call(func(ctx context.Context) (err error) {
+		data, err = store.storage.Load(ctx, keyOf(s.Name))
+		return err
+	})
+	if errors.Is(err, fs.ErrNotExist) {
+		return nil, nil
+	}
+	if err != nil {
+		store.report(err)
+		return nil, err
+	}
+
 	sum := sha256.Sum256(data)
 	s.mu.Lock()
-	isNew := data != nil && sum != s.sum
-	if isNew {
-		s.sum = sum
-	}
+	isNew := sum != s.sum
+	s.sum = sum
 	s.mu.Unlock()
 	if !isNew {
-		return nil, err
+		return nil, nil
 	}
 	r, damage := decode(s.Name, data, store.now())
 	if damage != nil {
@@ -55,7 +68,8 @@ func (s *Syncer) Save(store *Store, r Record, named bool) {
 	}
 	s.latest, s.named = r, named
 	if !s.writing && !store.now().Before(s.due) {
-		s.writing = store.background(func() {
+		s.writing = true
+		store.writers.Go(func() {
 			for again := true; again; {
 				again = s.write(store)
 			}

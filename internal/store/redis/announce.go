@@ -31,10 +31,10 @@ func (s *Store) Announce(key, hash string) {
 func (s *Store) Listen(hear func(key, hash string)) (stop func()) {
 	ctx, cancel := context.WithCancel(s.ctx)
 	box := newMailbox()
-	s.listeners.add(box)
+	s.listeners.Store(box, nil)
 	var running sync.WaitGroup
 	running.Go(func() {
-		defer s.listeners.remove(box)
+		defer s.listeners.Delete(box)
 		for {
 			select {
 			case <-box.filled:
@@ -80,14 +80,9 @@ func (m *mailbox) take() map[string]string {
 	return hashes
 }
 
-// listeners is the mailboxes of all who listen. The zero value is ready for use.
-type listeners struct{ boxes sync.Map }
-
-func (l *listeners) add(box *mailbox)    { l.boxes.Store(box, nil) }
-func (l *listeners) remove(box *mailbox) { l.boxes.Delete(box) }
-
-func (l *listeners) notify(key, hash string) {
-	for box := range l.boxes.Range {
+// notify passes an announcement to all who listen.
+func (s *Store) notify(key, hash string) {
+	for box := range s.listeners.Range {
 		box.(*mailbox).put(key, hash)
 	}
 }

@@ -35,7 +35,7 @@ func (s *Store) follow(ctx context.Context) {
 		id, err := s.reconcile(ctx)
 		if err == nil {
 			s.report(ctx, reading, nil)
-			s.listeners.notify(anyFile, "")
+			s.notify(anyFile, "")
 			err = s.readChanges(ctx, id)
 		}
 		if err != nil {
@@ -92,7 +92,7 @@ func (s *Store) readChanges(ctx context.Context, id string) error {
 		s.merge(changes.entries)
 		for _, a := range changes.announcements {
 			if a.node != s.node {
-				s.listeners.notify(a.key, a.hash)
+				s.notify(a.key, a.hash)
 			}
 		}
 		id = changes.last

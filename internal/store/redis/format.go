@@ -28,18 +28,11 @@ type storedEntry struct {
 	PressedUntil ledger.Instant `json:"pressed_until,omitempty"`
 }
 
+var eventNames = []string{ledger.ManualBan: "trap", ledger.TrapBan: "trap", ledger.StrikesBan: "strikes", ledger.Lift: "lift"}
+
 func encode(e ledger.Entry) ([]byte, error) {
 	stored := storedEntry{Address: e.Address, Since: e.Since, Until: e.Until, Bot: e.Bot, Host: e.Host, URI: e.URI}
-	switch e.Event {
-	case ledger.ManualBan:
-		stored.Event, stored.Manual = "trap", true
-	case ledger.TrapBan:
-		stored.Event = "trap"
-	case ledger.StrikesBan:
-		stored.Event = "strikes"
-	case ledger.Lift:
-		stored.Event = "lift"
-	}
+	stored.Event, stored.Manual = eventNames[e.Event], e.Event == ledger.ManualBan
 	if e.Pressed {
 		stored.PressedUntil = e.Until
 		stored.Until = min(e.Until, e.Since.Add(pressDelay))

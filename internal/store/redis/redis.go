@@ -40,8 +40,8 @@ type Store struct {
 	announced *mailbox
 	wake      signal // there is something to send
 
-	node      string // tells this node's announcements from the others'
-	listeners listeners
+	node      string   // tells this node's announcements from the others'
+	listeners sync.Map // its keys are a *mailbox for each call of Listen
 
 	secret atomic.Pointer[[]byte] // what Secret last returned, or nil
 
