@@ -16,6 +16,8 @@ type Version struct {
 	Hash string
 	*Parsed
 	HTML bool // the text is a web page, and has no rules
+	// FromHTML is set if the site's own text is a web page, even where added lines have replaced it.
+	FromHTML bool
 	// Findings are on the lines of the site's own text.
 	Findings []robotstxt.Finding
 
@@ -28,7 +30,7 @@ func AsGiven(text []byte) *Version { return newVersion(text, new(robotstxt.Repai
 
 func newVersion(text []byte, r *robotstxt.Repaired) *Version {
 	sum := sha256.Sum256(text)
-	v := &Version{Text: text, Hash: hex.EncodeToString(sum[:6]), Parsed: noRules, HTML: r.HTML, Findings: r.Findings}
+	v := &Version{Text: text, Hash: hex.EncodeToString(sum[:6]), Parsed: noRules, HTML: r.HTML, FromHTML: r.HTML, Findings: r.Findings}
 	if !r.HTML {
 		v.Parsed = parse(text)
 	}
@@ -47,7 +49,8 @@ func (p *Policy) Version(own []byte) *Version {
 		return newVersion(text, r)
 	}
 
-	if r.HTML || slices.Contains(text[:min(len(text), 4)], 0) {
+	fromHTML := r.HTML
+	if fromHTML || slices.Contains(text[:min(len(text), 4)], 0) {
 		// No crawler finds a rule in a web page or in UTF-16, so the added lines take its place.
 		text, r.HTML = nil, false
 	}
@@ -60,7 +63,7 @@ func (p *Policy) Version(own []byte) *Version {
 		return newVersion(text, r)
 	}
 	v := newVersion(extended, r)
-	v.hasTrap = p.trap != ""
+	v.FromHTML, v.hasTrap = fromHTML, p.trap != ""
 	return v
 }
 

@@ -31,6 +31,7 @@ type preparedFile struct {
 	enforced *policy.Version
 	served   *policy.Version // what visitors get: enforced, except under monitor
 	hasRules bool            // the site's own text disallows something
+	missing  bool            // the site gave an error or a web page in place of a file
 	// servedHeader is nil if /robots.txt is left to the site.
 	servedHeader http.Header
 
@@ -99,6 +100,7 @@ func newPreparedFile(a fetch.Answer, options parseOptions) *preparedFile {
 	} else {
 		f.own = policy.AsGiven(a.Text)
 	}
+	f.missing = a.Absent || (a.Unservable && len(a.Text) == 0) || f.enforced.FromHTML
 	f.served = f.enforced
 	switch {
 	case options.monitor:

@@ -125,8 +125,10 @@ func (m *Manager) Warnings() (warnings []string) {
 // Gauge is what the metrics show of one copy.
 type Gauge struct {
 	// File is a path, a host that the config names, or "" for any other host.
-	File     string
-	HasCopy  bool
+	File    string
+	HasCopy bool
+	// Missing is set while the site has given no robots.txt: it has only failed, or it answers with an error or a web page.
+	Missing  bool
 	Age      time.Duration
 	Failures int
 }
@@ -138,7 +140,7 @@ func (m *Manager) Gauges(f func(Gauge)) {
 	}
 	now := m.now()
 	report := func(file string, st *state) {
-		f(Gauge{file, st.copy != nil, st.age(st.backoff, now), st.failures})
+		f(Gauge{file, st.copy != nil, st.isMissing(), st.age(st.backoff, now), st.failures})
 	}
 	for _, file := range m.files {
 		e := file.entry()
@@ -156,4 +158,11 @@ func (m *Manager) Gauges(f func(Gauge)) {
 			}
 		})
 	}
+}
+
+func (st *state) isMissing() bool {
+	if !st.file.isReal() {
+		return st.wasAsked()
+	}
+	return st.file.missing
 }
