@@ -6,6 +6,8 @@ import (
 	"errors"
 	"fmt"
 	"io/fs"
+	"regexp"
+	"slices"
 	"sync"
 	"sync/atomic"
 	"time"
@@ -71,6 +73,9 @@ func NewStore(storage Storage, now func() time.Time, log *zap.Logger) *Store {
 	s.listed, s.markListed = context.WithCancel(context.Background())
 	return s
 }
+
+// recordKey matches what keyOf returns, and nothing else.
+var recordKey = regexp.MustCompile(`^` + folder + `/[0-9a-f]{64}\.json$`)
 
 func keyOf(name string) string { return fmt.Sprintf("%s/%x.json", folder, sha256.Sum256([]byte(name))) }
 
@@ -157,6 +162,8 @@ func (s *Store) scan(ctx context.Context) error {
 	if err != nil && !errors.Is(err, fs.ErrNotExist) {
 		return err
 	}
+	// Some S3 plugins ignore the prefix, and list certificates and private keys too.
+	keys = slices.DeleteFunc(keys, func(key string) bool { return !recordKey.MatchString(key) })
 	s.recount(keys)
 	for _, key := range keys {
 		err := s.call(func(ctx context.Context) error { return s.countOrExpire(ctx, key) })

@@ -2,6 +2,8 @@ package history
 
 import (
 	"fmt"
+	"path"
+	"slices"
 	"strings"
 	"testing"
 	"testing/synctest"
@@ -77,6 +79,26 @@ func TestARecordExpiresOnlyIfItsAgeIsKnown(t *testing.T) {
 			}
 		})
 	}
+}
+
+func TestOnlyOurOwnKeysAreCountedOrDeleted(t *testing.T) {
+	ours := keyOf("host")
+	foreign := []string{
+		"certificates/acme/shop.test/shop.test.key", "robots_enforce/challenge/v1/key", folder, folder + "/foreign.key",
+		folder + "/abc.json", strings.Replace(ours, "v1", "v2", 1), strings.Replace(ours, "v1", "v1/backup", 1),
+		"backup/" + ours, ours + ".bak", ours + "\n", strings.Replace(ours, ".json", "-json", 1), path.Base(ours),
+	}
+	slices.Sort(foreign)
+	storage := new(testkit.Storage)
+	inBubble(t, storage, append(slices.Clone(foreign), ours), func(t *testing.T, store *Store) {
+		if len(store.sizes) != 1 {
+			t.Errorf("counted %v", store.sizes)
+		}
+		time.Sleep(2 * recordLife)
+		if got := storage.Keys(); !slices.Equal(got, foreign) {
+			t.Errorf("the storage holds %q", got)
+		}
+	})
 }
 
 func TestARecordIsWrittenWhenItChangesAndOnceADay(t *testing.T) {
