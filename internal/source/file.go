@@ -62,7 +62,7 @@ func (s *Source) usesFile(a fetch.Answer) bool { return a.Reached && s.file != n
 func (s *Source) keyOfFile() hostKey {
 	added := s.prepareFile(nil).served
 	name := fmt.Sprintf("file %q with %s", s.File, added.Hash)
-	return hostKey{name: name, topic: name}
+	return hostKey{name: name, topic: name, isOwn: true}
 }
 
 // check reads the file, and puts an edit in force for every origin that uses it.

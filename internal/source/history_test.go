@@ -12,6 +12,7 @@ import (
 
 	"github.com/caddyrobotsenforce/caddy-robots-enforce/internal/policy"
 	"github.com/caddyrobotsenforce/caddy-robots-enforce/internal/testkit"
+	"github.com/caddyrobotsenforce/caddy-robots-enforce/internal/urlpath"
 )
 
 func withTrap(n *node) { n.options.Trap = "/trap" }
@@ -207,6 +208,35 @@ func TestNodesThatShareStorageAddUpTheirHistory(t *testing.T) {
 		b.say(moreRules)
 		b.renew(shop)
 		b.want(shop, "/new/", inGrace)
+	})
+}
+
+func TestAnOriginThatAClientCanMakeUpIsNotStored(t *testing.T) {
+	inBubble(t, nil, func(n *node) {
+		madeUp := []urlpath.Origin{origin("shop.test:1"), origin("tenant.test:1"), shop.Forwarded("other.test"), shop.Forwarded("shop.test:1")}
+		for _, o := range madeUp {
+			n.read(o)
+		}
+		n.say(moreRules)
+		n.reload()
+		for _, o := range madeUp {
+			n.want(o, "/new/", inGrace) // the process still has its history
+		}
+		synctest.Wait()
+		if keys := n.storage.Keys(); len(keys) > 0 {
+			t.Errorf("stored %q", keys)
+		}
+		if notices := n.Status()[0].Notices; len(notices) != 1 || !strings.Contains(notices[0], "not stored") {
+			t.Errorf("status says %q", notices)
+		}
+
+		for _, host := range []string{"shop.test", "shop.test:8080", "tenant.test"} {
+			n.read(origin(host))
+		}
+		synctest.Wait()
+		if keys := n.storage.Keys(); len(keys) != 3 {
+			t.Errorf("of three real origins, %d are stored", len(keys))
+		}
 	})
 }
 

@@ -98,7 +98,7 @@ func (h *host) publish(now time.Time) {
 
 // save starts a write to the newest config's storage, if one is needed. It needs h.mu.
 func (h *host) save() {
-	if h.loaded {
+	if h.loaded && h.key.isOwn {
 		store := h.entries[len(h.entries)-1].source.manager.store
 		h.syncer.Save(store, history.Record{History: h.history, LastGood: h.lastGood}, h.named)
 	}

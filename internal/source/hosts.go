@@ -19,6 +19,8 @@ type hostKey struct {
 	name string
 	// topic is what the nodes of a fleet call the origin, though each may listen on another port.
 	topic string
+	// isOwn is [Source.isOwn] of the origin. Any other is never stored, as a client can make up any number of those.
+	isOwn bool
 }
 
 func (s *Source) keyOf(o urlpath.Origin) hostKey {
@@ -29,7 +31,7 @@ func (s *Source) keyOf(o urlpath.Origin) hostKey {
 		return o.URL("").String() + " as " + o.HostHeader()
 	}
 	// The server is part of the name, or a request to a catch-all site on another could choose this one's history.
-	key := hostKey{name: spell(o) + " on " + s.Server}
+	key := hostKey{name: spell(o) + " on " + s.Server, isOwn: s.isOwn(o)}
 	if o.ForwardedScheme {
 		key.name += " behind a proxy"
 	}

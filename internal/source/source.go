@@ -110,7 +110,7 @@ func (s *Source) open(o urlpath.Origin) *entry {
 	o.Host, o.ForwardedHost = strings.Clone(o.Host), strings.Clone(o.ForwardedHost)
 	key := s.keyOf(o)
 	e := &entry{source: s, origin: o}
-	e.named = s.isOwn(o) && s.Site.Names(o.Host)
+	e.named = key.isOwn && s.Site.Names(o.Host)
 	e.known = e.named || s.manager.hosts.has(key) || s.manager.store.Has(key.name)
 	if !e.known && s.firstFetches.isLong() {
 		s.manager.noteFlood()

@@ -108,6 +108,9 @@ func (e *entry) notices(st *state, attempts backoff, now time.Time) (notices []s
 	if e.isFile {
 		return notices
 	}
+	if !e.host.key.isOwn && !st.usesFile {
+		notices = append(notices, "a client could have made up this port or forwarded host, so its history is not stored; a restart may start or end a grace")
+	}
 	if chosen, _ := e.source.fallback(context.Background(), e.origin, st, now, toShow); chosen != nil {
 		notices = append(notices, "it has no rules of its own, so those of "+chosen.origin.URL("").String()+" apply")
 	}
