@@ -36,9 +36,10 @@ type state struct {
 	usesFile bool
 
 	// These are set by host.publish.
-	copy    *Copy
-	history history.History
-	loaded  bool
+	copy     *Copy
+	previous *Copy // what the last config served, until this one has a copy
+	history  history.History
+	loaded   bool
 }
 
 // noState is the state of an origin that nothing is known of.

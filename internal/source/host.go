@@ -87,10 +87,14 @@ func (h *host) publish(now time.Time) {
 	for _, e := range h.entries {
 		st := &e.state
 		st.history, st.loaded = h.history, h.loaded
-		if st.file != nil {
+		st.previous = nil
+		switch {
+		case st.file != nil:
 			old := st.copy
 			st.copy = newCopy(st, h.modified)
 			e.logGrace(old, now)
+		case h.lastGood != nil && !st.wasAsked():
+			st.previous = &Copy{Version: h.history.Current, Location: h.lastGood.Location}
 		}
 		e.snapshot.Store(new(*st))
 	}

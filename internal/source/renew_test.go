@@ -10,6 +10,7 @@ import (
 	"time"
 
 	"github.com/caddyrobotsenforce/caddy-robots-enforce/internal/testkit"
+	"github.com/caddyrobotsenforce/caddy-robots-enforce/internal/urlpath"
 	"github.com/caddyrobotsenforce/caddy-robots-enforce/robotstxt"
 )
 
@@ -208,6 +209,26 @@ func TestPeekStartsFetchesAndNeverWaits(t *testing.T) {
 		if c := n.Peek(shop); c == nil || string(c.Text) != moreRules {
 			n.t.Errorf("the copy is %+v", c)
 		}
+	})
+}
+
+func TestPeekHasRulesAtOnceAfterAReload(t *testing.T) {
+	origins := []urlpath.Origin{shop, tenant(1), origin("shop.test:1")}
+	inBubble(t, nil, func(n *node) {
+		for _, o := range origins {
+			n.crawl(o, "/")
+		}
+		n.saySlowly(moreRules)
+		for range 3 {
+			n.reload()
+			start := time.Now()
+			for _, o := range origins {
+				if c := n.Peek(o); c == nil || !c.StarDisallows("/private/") || time.Since(start) > 0 {
+					n.t.Errorf("%v: got %+v after %v", o, c, time.Since(start))
+				}
+			}
+		}
+		time.Sleep(2 * time.Second)
 	})
 }
 

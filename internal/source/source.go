@@ -68,8 +68,12 @@ type Source struct {
 
 // Peek returns the copy in force for an origin, or nil if there is none yet.
 // It never waits: the first fetch and renewals run in the background.
+// For a moment after a reload it returns the last config's version, so nothing may be refused by it.
 func (s *Source) Peek(o urlpath.Origin) *Copy {
 	_, st := s.choose(context.Background(), o, *s.manager.coarseNow.Load(), toPeek)
+	if st.copy == nil {
+		return st.previous
+	}
 	return st.copy
 }
 
