@@ -71,6 +71,9 @@ func (h *Handler) serveRobotsFile(w http.ResponseWriter, r *http.Request, next c
 	if robots == nil {
 		return err
 	}
+	if robots.Changed() { // a CDN must not hide a new trap or rule for longer than its grace
+		w = caddysite.CapLifetime(w, h.policy.GracePeriod())
+	}
 	serve := caddyhttp.HandlerFunc(func(w http.ResponseWriter, r *http.Request) error {
 		robots.ServeHTTP(w, r)
 		return nil

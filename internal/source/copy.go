@@ -36,6 +36,9 @@ func newCopy(st *state, modified time.Time) *Copy {
 // Served reports whether the handler answers /robots.txt with this copy. c may be nil.
 func (c *Copy) Served() bool { return c != nil && c.file != nil && c.file.servedHeader != nil }
 
+// Changed reports whether a copy that is Served has another text than the site would give.
+func (c *Copy) Changed() bool { return c.file.FromFile || c.file.enforced != c.file.own }
+
 // ServeHTTP answers a request for /robots.txt with a copy that is Served.
 func (c *Copy) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	for name, values := range c.file.servedHeader {
