@@ -26,25 +26,47 @@ func DisallowAgents(data []byte, agents ...string) []byte {
 // DisallowPath returns the file with path disallowed in every group,
 // and in a new group for "*" if there was none.
 func DisallowPath(data []byte, path string) []byte {
-	return addRule(data, "Disallow: "+path, func(*run) bool { return true })
+	return addRules(data, func(*ruleSet) []string { return []string{"Disallow: " + path} })
 }
 
-// DisallowWithComment is like [DisallowPath], but writes a comment above each new line, and leaves
-// alone a group that disallows the whole site. The pattern and the comment must each be one line.
-func DisallowWithComment(data []byte, pattern, comment string) []byte {
-	rule := "# " + comment + lineEnd(string(data)) + "Disallow: " + pattern
-	return addRule(data, rule, func(r *run) bool { return !r.rules.closesSite() })
+// Addition is a Disallow line for [DisallowPatterns]. Neither field may hold a line end.
+type Addition struct{ Pattern, Comment string }
+
+// DisallowPatterns is like [DisallowPath] for several lines, each under its comment. It leaves a line
+// out of a group that disallows the whole site, or that has a rule with the same pattern.
+func DisallowPatterns(data []byte, additions ...Addition) []byte {
+	if len(additions) == 0 {
+		return data
+	}
+	return addRules(data, func(set *ruleSet) (lines []string) {
+		for _, a := range additions {
+			if !set.settles(a.Pattern) {
+				lines = append(lines, "# "+a.Comment, "Disallow: "+a.Pattern)
+			}
+		}
+		return lines
+	})
 }
 
-// closesSite reports whether the rules disallow "/", and allow nothing.
-func (s *ruleSet) closesSite() bool {
-	return slices.ContainsFunc(s.patterns, func(p pattern) bool { return p.rule.Pattern == "/" }) &&
-		!slices.ContainsFunc(s.patterns, func(p pattern) bool { return !p.rule.Disallow })
+// settles reports whether a Disallow line with this pattern would add nothing, or repeat or contradict a rule.
+func (s *ruleSet) settles(text string) bool {
+	added := compile(Rule{}, text)
+	var closesSite, allows bool
+	for _, p := range s.patterns {
+		if p.prefix == added.prefix && slices.Equal(p.literals, added.literals) && p.anchored == added.anchored {
+			return true
+		}
+		closesSite = closesSite || p.rule.Pattern == "/"
+		allows = allows || !p.rule.Disallow
+	}
+	return closesSite && !allows
 }
 
-// addRule puts a rule into each run that needs it, and into a new group for those who would have no rules.
-func addRule(data []byte, rule string, needs func(*run) bool) []byte {
+// addRules gives each group the lines that linesFor returns for its rules, and gives a group to those who have no rules.
+func addRules(data []byte, linesFor func(*ruleSet) []string) []byte {
 	f, text := Parse(data), string(data)
+	eol := lineEnd(text)
+	all := strings.Join(linesFor(new(ruleSet)), eol)
 	var (
 		b      strings.Builder
 		copied int
@@ -57,18 +79,21 @@ func addRule(data []byte, rule string, needs func(*run) bool) []byte {
 			for _, l := range r.agents {
 				others = append(others, l.value)
 			}
-		case at != 0 && needs(r):
+		case at != 0:
 			// It goes first, for the crawlers that stop at the first match.
-			b.WriteString(text[copied:at] + rule + lineEnd(text))
+			b.WriteString(text[copied:at])
+			for _, l := range linesFor(r.rules) {
+				b.WriteString(l + eol)
+			}
 			copied = at
 		}
 	}
-	text = closeLastGroup(b.String()+text[copied:], f, rule)
+	text = closeLastGroup(b.String()+text[copied:], f, all)
 	if f.Group("*") == nil {
 		others = append(others, "*")
 	}
 	if len(others) > 0 {
-		text = appendGroup(text, others, rule)
+		text = appendGroup(text, others, all)
 	}
 	return []byte(text)
 }

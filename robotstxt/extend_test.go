@@ -54,3 +54,20 @@ func TestAddedLinesKeepTheMeaningOfTheRest(t *testing.T) {
 		}
 	}
 }
+
+func TestDisallowPatterns(t *testing.T) {
+	const a, b = "# why\nDisallow: /*/a/\n", "# why not\nDisallow: /b\n"
+	for text, want := range map[string]string{
+		"":                             all + a + b,
+		all + "Disallow: /b\n":         all + a + "Disallow: /b\n",
+		all + "Allow: /*/%61/\n":       all + b + "Allow: /*/%61/\n",
+		"User-agent: x\nDisallow: /\n": "User-agent: x\nDisallow: /\n\n" + all + a + b,
+		all + "Disallow: /\nAllow: /$": all + a + b + "Disallow: /\nAllow: /$",
+	} {
+		got := robotstxt.DisallowPatterns([]byte(text),
+			robotstxt.Addition{Pattern: "/*/a/", Comment: "why"}, robotstxt.Addition{Pattern: "/b", Comment: "why not"})
+		if string(got) != want {
+			t.Errorf("%q became %q", text, got)
+		}
+	}
+}

@@ -17,8 +17,9 @@ type Load struct {
 	Failed   int64 // answered with 5xx, or given up by the client
 
 	People             int64
-	Scrapers           int64   // requests under a browser's name that are not a person's
-	ScrapersSameOrigin int64   // those of them that claim to follow the site's own links
+	Scrapers           int64 // requests under a browser's name that are not a person's
+	ScrapersSameOrigin int64 // those of them that claim to follow the site's own links
+	SearchEngines      int64
 	AutomatedShare     float64 // of the requests, from 0 to 1: scrapers and named bots
 	Arrivals           int64   // of people, from a search engine
 	Disallowed         int64   // by the site's robots.txt
@@ -39,19 +40,21 @@ type Count struct {
 	Requests int64
 }
 
-// endless says what makes a family's URLs endless.
-type endless uint8
+// A cause is what makes a family's URLs endless. The greater is the surer.
+type cause uint8
 
 const (
-	finite endless = iota
-	versions
-	dates
+	finite cause = iota
+	filters
 	views
+	dates
+	versions
 )
 
-var endlessReasons = map[endless]string{
+var endlessReasons = map[cause]string{
 	versions: "It shows the same content under ever new versions.",
 	dates:    "Its dates go on for years into the future.",
+	filters:  "It shows the same content under ever new combinations of filters.",
 	views:    "It shows the same content under ever new filters, orders or options.",
 }
 
@@ -65,6 +68,9 @@ type family struct {
 	hidable bool
 }
 
+// isFoundBySearch overlooks a stray arrival: a scraper that passed for a person, or a page that search has by accident.
+func (f *family) isFoundBySearch(site *Load) bool { return f.Arrivals >= max(2, site.Arrivals/100) }
+
 // judge decides whether the family may be disallowed, or gives the first reason against it.
 func (f *family) judge(site *Load) {
 	var all, found, assets, calls float64
@@ -76,8 +82,6 @@ func (f *family) judge(site *Load) {
 			calls += h.weightIf(h.call)
 		}
 	}
-	// A stray arrival comes from a scraper that passed for a person, or from a page that search has by accident.
-	isFoundBySearch := f.Arrivals >= max(2, site.Arrivals/100)
 	switch {
 	case 10*f.Disallowed >= 9*f.Requests:
 		f.Reason = "robots.txt disallows it already."
@@ -87,15 +91,17 @@ func (f *family) judge(site *Load) {
 		f.Reason = "These are forms or calls to an API."
 	case 10*assets > 9*all:
 		f.Reason = "These are parts of pages, which search engines need."
-	case isFoundBySearch:
+	case f.isFoundBySearch(site):
 		f.Reason = "People arrive there from search."
-	case f.key.endless == finite:
+	case f.key.cause == finite:
 		f.Reason = "Its URLs look like content, and not like endless views of it."
+	case !isWritable(f.Pattern):
+		f.Reason = "Its pattern cannot be written as a rule."
 	case f.AutomatedShare < 0.6:
 		f.Reason = "Much of its load comes from people."
 		f.hidable = f.Requests < 5*manyURLs // too few to stand in the way of a rule for its like
 	default:
-		f.Reason, f.hidable = "It is too small a part of the load.", true
+		f.Reason, f.hidable = "It is endless, but too small a part of the load to need a rule.", true
 	}
 }
 
@@ -108,7 +114,7 @@ func (h *hit) weightIf(condition bool) float64 {
 
 // loadOf adds up the URLs' hits.
 func loadOf(urls []*url) Load {
-	var sum struct{ requests, urls, seconds, bytes, failed, people, scrapers, sameOrigin, arrivals, disallowed float64 }
+	var sum struct{ requests, urls, seconds, bytes, failed, people, scrapers, sameOrigin, engines, arrivals, disallowed float64 }
 	for _, u := range urls {
 		for _, h := range u.hits {
 			sum.requests += h.weight
@@ -119,6 +125,7 @@ func loadOf(urls []*url) Load {
 			sum.people += h.weightIf(h.who == Person)
 			sum.scrapers += h.weightIf(h.who == Scraper)
 			sum.sameOrigin += h.weightIf(h.who == Scraper && h.sameOrigin)
+			sum.engines += h.weightIf(h.searchEngine)
 			sum.arrivals += h.weightIf(h.who == Person && h.fromSearch)
 			sum.disallowed += h.weightIf(h.disallowed)
 		}
@@ -127,6 +134,7 @@ func loadOf(urls []*url) Load {
 		Requests: round(sum.requests), URLs: max(round(sum.urls), int64(len(urls))),
 		Seconds: sum.seconds, Bytes: round(sum.bytes), Failed: round(sum.failed),
 		People: round(sum.people), Scrapers: round(sum.scrapers), ScrapersSameOrigin: round(sum.sameOrigin),
+		SearchEngines:  round(sum.engines),
 		AutomatedShare: (sum.requests - sum.people) / max(sum.requests, 1),
 		Arrivals:       round(sum.arrivals), Disallowed: round(sum.disallowed),
 	}

@@ -2,7 +2,6 @@ package costs
 
 import (
 	"fmt"
-	"slices"
 	"time"
 
 	"github.com/dustin/go-humanize"
@@ -15,16 +14,24 @@ import (
 func (r *Result) RobotsTxt(own []byte) []byte {
 	repaired := robotstxt.Repair(own, "Googlebot", "bingbot", "*")
 	text := repaired.Text
-	if repaired.HTML || len(text) == 0 {
+	if repaired.HTML {
 		text = nil
 	}
-	if text == nil && len(r.Rules) == 0 {
+	if len(text) == 0 && len(r.Rules) == 0 {
 		return []byte("User-agent: *\nDisallow:\n")
 	}
-	for _, rule := range slices.Backward(r.Rules) { // each goes first in its group
-		text = robotstxt.DisallowWithComment(text, rule.Pattern, r.evidence(&rule.Load))
+	star := robotstxt.Parse(text).Group("*")
+	var additions []robotstxt.Addition
+	for _, rule := range r.Rules {
+		comment := r.evidence(&rule.Load)
+		if star != nil {
+			if other := star.Match(rule.example); !other.Disallow && len(other.Pattern) >= len(rule.Pattern) {
+				comment += "; a longer Allow line overrides it"
+			}
+		}
+		additions = append(additions, robotstxt.Addition{Pattern: rule.Pattern, Comment: comment})
 	}
-	return text
+	return robotstxt.DisallowPatterns(text, additions...)
 }
 
 // evidence holds only numbers, and no text from the log.

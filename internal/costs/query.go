@@ -5,26 +5,31 @@ import (
 	"iter"
 	"maps"
 	"slices"
+	"strconv"
 	"strings"
+	"time"
 )
 
 // A key is the name of a query parameter that divides a group into families.
 type key struct {
-	name    string
-	endless endless
+	name  string
+	cause cause
 	// byValue is set where only some values make a view, as action=history does and action=show does not.
 	byValue bool
 }
 
 // keyUse is what a group's URLs show of one parameter.
 type keyUse struct {
-	name    string
-	urls    int
-	values  map[string]bool
-	years   yearCount
-	hashes  int
-	numbers int
-	actions int
+	name     string
+	urls     int
+	values   map[string]bool
+	years    yearCount
+	hashes   int
+	commits  int
+	numbers  int
+	actions  int
+	measures int
+	paths    int
 
 	// A subject is what a URL is about. Where one comes back, the parameter has changed, or it has not.
 	subjects         map[subject]string
@@ -62,7 +67,7 @@ func (g *group) familyOf(query string) (string, key) {
 		}
 	}
 	if best == len(g.keys) {
-		return g.pattern, key{endless: g.endless}
+		return g.pattern, key{cause: g.cause}
 	}
 	k := g.keys[best]
 	if !k.byValue {
@@ -71,9 +76,12 @@ func (g *group) familyOf(query string) (string, key) {
 	return g.pattern + "?" + k.name + "=" + suffix, k
 }
 
-// chooseKeys finds the parameters that the group's families are named for: first those that make it endless, then the most used.
-func (g *group) chooseKeys(year int) {
-	if g.endless != finite {
+// chooseKeys finds the parameters that the group's families are named for: the surest sign first, and then the most used.
+func (g *group) chooseKeys(year int, siteHasHistory bool) {
+	if siteHasHistory && !slices.ContainsFunc(g.urls, func(u *url) bool { return u.found && !isCommit(u.path) }) {
+		g.cause = versions
+	}
+	if g.cause != finite {
 		return
 	}
 	urls := spread(filter(g.urls, func(u *url) bool { return u.query != "" && u.found }), 5000)
@@ -85,10 +93,14 @@ func (g *group) chooseKeys(year int) {
 	compareSubjects(urls, uses, len(paths))
 
 	// One parameter with a few values may well select content. Several that are combined freely are filters.
-	isOptional := func(use *keyUse) bool { return len(paths) >= 4 || 10*use.urls < 9*len(urls) }
-	isChoice := func(use *keyUse) bool {
-		return !contentKeys[use.name] && isOptional(use) && use.changes >= 5 && 4*use.changes >= use.repeats
+	varies := func(use *keyUse) bool {
+		return !contentWords.isIn(use.name) && use.changes >= 5 && 4*use.changes >= use.repeats
 	}
+	// One that is always there is part of the address, unless several are, on a page that also does without them.
+	isConstant := func(use *keyUse) bool { return len(paths) < 4 && 10*use.urls >= 9*len(urls) }
+	hasPlainPage := slices.ContainsFunc(g.urls, func(u *url) bool { return u.query == "" && u.found })
+	isForm := hasPlainPage && count(filter(uses, isConstant), varies) >= 3
+	isChoice := func(use *keyUse) bool { return varies(use) && (isForm || !isConstant(use)) }
 	areCombined := count(uses, isChoice) >= 3
 
 	for _, use := range uses {
@@ -96,21 +108,36 @@ func (g *group) chooseKeys(year int) {
 		hasManySubjects := len(use.subjects) >= manyURLs/2
 		switch {
 		case use.years.isCalendar() && 2*use.years.all > use.urls:
-			k.endless = dates
-		case isViewKey(use.name):
-			k.endless = views
-		case 2*use.hashes > use.urls && hasManySubjects && use.changes > 0:
-			k.endless = versions
+			k.cause = dates
+		case use.isView():
+			k.cause = views
+		case 2*use.hashes > use.urls && hasManySubjects && use.changes > 0,
+			2*use.commits > use.urls && (siteHasHistory || len(uses) > 1):
+			k.cause = versions
 		case isChoice(use) && (areCombined || (hasManySubjects && 2*use.numbers < use.urls && use.actions == 0)):
-			k.endless = views
+			k.cause = filters
 		case use.actions > 0:
-			k.endless, k.byValue = views, true
+			k.cause, k.byValue = views, true
 		}
 		g.keys = append(g.keys, k)
 	}
-	g.keys = append(
-		filter(g.keys, func(k key) bool { return k.endless != finite }),
-		filter(g.keys, func(k key) bool { return k.endless == finite })...)
+	g.sortKeys()
+}
+
+func (g *group) sortKeys() {
+	slices.SortStableFunc(g.keys, func(a, b key) int { return cmp.Compare(b.cause, a.cause) })
+}
+
+// takeAsContent makes a parameter yield to the others, so that brand=acme does not shield brand=acme&size=9.
+// It reports whether that changes anything.
+func (g *group) takeAsContent(k key) bool {
+	i := slices.Index(g.keys, k)
+	if i < 0 || i+1 == len(g.keys) || g.keys[i+1].cause == finite {
+		return false
+	}
+	g.keys[i].cause = finite
+	g.sortKeys()
+	return true
 }
 
 // usesOf returns the parameters that several URLs have, the most used first.
@@ -137,14 +164,32 @@ func (use *keyUse) add(value string, year int) {
 	use.urls++
 	use.values[value] = true
 	use.years.add(yearOf(value), year)
+	if len(value) == len("1700000000") && isNumber(value) && timeWords.isIn(use.name) {
+		seconds, _ := strconv.ParseInt(value, 10, 64)
+		use.years.add(time.Unix(seconds, 0).Year(), year)
+	}
 	switch {
 	case isHash(value):
 		use.hashes++
+		if isCommit(value) {
+			use.commits++
+		}
 	case isNumber(value):
 		use.numbers++
 	case actionWords[value]:
 		use.actions++
+	case measurePattern.MatchString(value):
+		use.measures++
+	case strings.Contains(value, "/"):
+		use.paths++
 	}
+}
+
+// isView reports whether the parameter's name or its values show that it names no content.
+func (use *keyUse) isView() bool {
+	routes := use.name == "q" && 2*use.paths > use.urls // as in ?q=node/7
+	isSession := sessionWords.isIn(use.name) && 2*use.numbers < use.urls
+	return (isViewKey(use.name) && !routes) || isSession || 2*use.measures > use.urls
 }
 
 // compareSubjects counts, for each parameter, how often it changes while the subject stays the same.
@@ -153,7 +198,7 @@ func compareSubjects(urls []*url, uses []*keyUse, paths int) {
 	byName, records := map[string]*keyUse{}, map[string]int{}
 	for _, use := range uses {
 		byName[use.name] = use
-		isView := isViewKey(use.name) || 2*use.hashes > use.urls || 2*use.years.all > use.urls
+		isView := use.isView() || 2*use.hashes > use.urls || 2*use.years.all > use.urls
 		if !isView && len(use.values) >= max(2*manyURLs, paths) {
 			records[use.name] = len(use.values)
 		}

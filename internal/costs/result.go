@@ -40,22 +40,32 @@ func (t *Tally) Analyze() *Result {
 		year = time.Unix(0, t.hits[len(t.hits)-1].time).UTC().Year()
 	}
 	r.root.grow(filter(urls, func(u *url) bool { return u.found || u.share >= 0.02 }), year)
-	families := r.root.families(urls, year)
-	for _, f := range families {
-		t.visits.identify(f.urls)
-		f.Load, f.bots = loadOf(f.urls), botsOf(f.urls)
-		f.Bots = top(f.bots, 3)
+	groups := r.root.groups(urls, year)
+
+	const mostRounds = 4
+	for round, again := 1, true; again; round++ {
+		r.families = familiesOf(groups)
+		t.visits.identify(r.families, urls)
+		r.Total, again = loadOf(urls), false
+		for _, f := range r.families {
+			f.Load = loadOf(f.urls)
+			if round < mostRounds && f.isFoundBySearch(&r.Total) && f.group.takeAsContent(f.key) {
+				again = true
+			}
+		}
 	}
-	slices.SortFunc(families, func(a, b *family) int {
+	r.Timed = r.Total.Seconds > 0
+
+	slices.SortFunc(r.families, func(a, b *family) int {
 		return cmp.Or(a.compare(&b.Load), strings.Compare(a.Pattern, b.Pattern))
 	})
-	r.Total = loadOf(urls)
-	r.Timed = r.Total.Seconds > 0
-	for _, f := range families {
+	for _, f := range r.families {
 		f.judge(&r.Total)
 	}
-	r.Rules, r.families = propose(families, urls), families
-	for _, f := range families {
+	r.Rules = propose(r.families, urls)
+	for _, f := range r.families {
+		f.bots = botsOf(f.urls)
+		f.Bots = top(f.bots, 3)
 		r.Families = append(r.Families, f.Family)
 	}
 	return r
@@ -99,8 +109,8 @@ func parseURL(target string) *url {
 	return u
 }
 
-// families puts each URL into its family.
-func (n *node) families(urls []*url, year int) []*family {
+// groups puts each URL into its group.
+func (n *node) groups(urls []*url, year int) []*group {
 	var groups []*group
 	for _, u := range urls {
 		g := n.groupOf(u.segments)
@@ -109,9 +119,16 @@ func (n *node) families(urls []*url, year int) []*family {
 		}
 		g.urls = append(g.urls, u)
 	}
+	hasHistory := slices.ContainsFunc(groups, func(g *group) bool { return g.cause == versions })
+	for _, g := range groups {
+		g.chooseKeys(year, hasHistory)
+	}
+	return groups
+}
+
+func familiesOf(groups []*group) []*family {
 	var families []*family
 	for _, g := range groups {
-		g.chooseKeys(year)
 		byPattern := map[string]*family{}
 		for _, u := range g.urls {
 			pattern, k := g.familyOf(u.query)

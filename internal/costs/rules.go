@@ -11,8 +11,8 @@ import (
 // What it takes for a proposal.
 const (
 	maxRules = 12
-	// A site is calm unless bots ask for this many endless URLs, and those are this share of its load.
-	floodURLs, floodShare = 200, 0.1
+	// A site is calm unless the endless URLs are this share of its load, and bots make this much work there (see isFlood).
+	floodShare, floodWork = 0.1, 500
 	// A rule must cover this share of the load.
 	ruleShare = 0.002
 )
@@ -21,6 +21,7 @@ const (
 type Rule struct {
 	Pattern string
 	Load
+	example string // a target that it covers
 }
 
 // A candidate is a pattern that might become a rule.
@@ -37,7 +38,7 @@ type candidate struct {
 func propose(families []*family, urls []*url) []Rule {
 	isOpen := func(u *url) bool { return slices.ContainsFunc(u.hits, func(h *hit) bool { return !h.disallowed }) }
 	wanted := filter(urls, func(u *url) bool { return u.family.hidable && u.family.AutomatedShare >= 0.6 && isOpen(u) })
-	if len(wanted) < floodURLs || shareOf(wanted) < floodShare {
+	if !isFlood(wanted) {
 		return nil
 	}
 	kept := filter(urls, func(u *url) bool { return u.found && isOpen(u) && !u.mayBeHidden() })
@@ -63,15 +64,32 @@ func propose(families []*family, urls []*url) []Rule {
 		for _, u := range matched {
 			covered[u] = true
 		}
-		rules = append(rules, Rule{c.pattern, loadOf(matched)})
+		rules = append(rules, Rule{c.pattern, loadOf(matched), matched[0].target})
 	}
 	for _, f := range families {
 		if f.hidable && 2*count(f.urls, func(u *url) bool { return covered[u] }) > len(f.urls) {
-			f.Proposed, f.Reason = true, endlessReasons[f.key.endless]
+			f.Proposed, f.Reason = true, endlessReasons[f.key.cause]
 		}
 	}
 	slices.SortStableFunc(rules, func(a, b Rule) int { return a.compare(&b.Load) })
 	return rules
+}
+
+// isFlood counts one unit of work for each automated request and for each second. A search engine's
+// work counts for a quarter, because it visits every site, and slows down by itself when the site does.
+func isFlood(endless []*url) bool {
+	var work float64
+	for _, u := range endless {
+		for _, h := range u.hits {
+			switch {
+			case h.searchEngine:
+				work += h.weight * (1 + h.seconds) / 4
+			case h.who != Person:
+				work += h.weight * (1 + h.seconds)
+			}
+		}
+	}
+	return work >= floodWork && shareOf(endless) >= floodShare
 }
 
 // mayBeHidden also accepts a URL that names a commit, if its family is too small to show what it is.
@@ -101,7 +119,7 @@ func candidatesFor(families []*family, wanted []*url) []*candidate {
 		for _, path := range f.pathPatterns() {
 			for _, end := range f.endPatterns() {
 				c := &candidate{pattern: path.text + end.text, family: f, caution: path.caution * end.caution}
-				if seen[c.pattern] || !isSound(c.pattern) {
+				if seen[c.pattern] || strings.Trim(c.pattern, "/*?&") == "" || !isWritable(c.pattern) {
 					continue
 				}
 				seen[c.pattern] = true
@@ -152,9 +170,9 @@ func (f *family) endPatterns() []part {
 	}
 	var parts []part
 	depth := strings.Count(f.group.pattern, "/") - 1
-	for _, u := range spread(f.urls, 10) {
-		switch next := u.segments[depth]; {
-		case f.key.endless == dates:
+	for _, u := range spread(f.urls, 50) {
+		switch next := u.segment(depth); {
+		case f.key.cause == dates:
 			parts = append(parts, part{next[:2], 1}) // the century
 		case historyWords[next]:
 			parts = append(parts, part{next + "/", 1.1})
@@ -164,16 +182,13 @@ func (f *family) endPatterns() []part {
 			parts = append(parts, part{wildcard + next[strings.LastIndexByte(next, '.'):], 1.1})
 		}
 	}
-	return append([]part{{"", 1}}, parts...)
+	return append(parts, part{"", 1})
 }
 
-// isSound reports whether a pattern is more than the whole site, is short enough to read, and passes lint.
-func isSound(pattern string) bool {
+// isWritable reports whether a pattern is short enough to read, and passes lint.
+func isWritable(pattern string) bool {
 	const longest = 200
-	if strings.Trim(pattern, "/*?&") == "" || len(pattern) > longest {
-		return false
-	}
-	return len(robotstxt.Repair([]byte("User-agent: *\nDisallow: "+pattern)).Findings) == 0
+	return len(pattern) <= longest && len(robotstxt.Repair([]byte("User-agent: *\nDisallow: "+pattern)).Findings) == 0
 }
 
 // matches reads the pattern as robots.txt does.

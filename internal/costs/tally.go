@@ -23,6 +23,7 @@ const (
 	maxHits      = 100_000
 	maxTextBytes = 16 << 20 // of the hits' strings together
 	maxTarget    = 2 << 10  // a longer one is cut
+	shortLog     = 1 << 12  // requests for which a small filter does
 	visitSlots   = 1 << 18
 	filterWords  = 1 << 21 // 16 MiB, which misses about 1 in 200 of ten million URLs
 )
@@ -40,10 +41,11 @@ type Request struct {
 	Bytes    int64
 	Duration time.Duration // the application's time; 0 if it is not logged
 
-	Asset      bool // a style, script, image or font
-	Call       bool // a form that is sent, or a call to an API
-	SameOrigin bool // it claims to follow one of the site's own links
-	Disallowed bool // by the site's robots.txt
+	SearchEngine bool // the bot is one, and is not known to be an impostor
+	Asset        bool // a style, script, image or font
+	Call         bool // a form that is sent, or a call to an API
+	SameOrigin   bool // it claims to follow one of the site's own links
+	Disallowed   bool // by the site's robots.txt
 }
 
 // A Tally takes a log's requests in order of time. It is not safe for concurrent use.
@@ -72,8 +74,10 @@ type hit struct {
 
 	status                              int16
 	asset, call, sameOrigin, disallowed bool
+	searchEngine                        bool
 	first                               bool // no earlier request had this target
-	fromSearch                          bool // by its own claim
+	isPart                              bool // of a page
+	fromSearch                          bool // it began a visit, and claims to come from a search engine
 
 	// Analyze sets these.
 	weight float64 // how many requests it stands for
@@ -84,7 +88,7 @@ type hit struct {
 func NewTally() *Tally {
 	return &Tally{
 		visits:  visits{slots: make([]*visit, visitSlots)},
-		seen:    make(urlFilter, filterWords),
+		seen:    make(urlFilter, 4*shortLog),
 		maxHits: maxHits,
 		random:  rand.New(rand.NewPCG(0, 0)),
 	}
@@ -94,15 +98,18 @@ func NewTally() *Tally {
 func (t *Tally) Add(r *Request) {
 	h := hit{
 		time: r.Time.UnixNano(), bytes: r.Bytes, seconds: r.Duration.Seconds(), status: int16(r.Status),
-		asset: r.Asset, call: r.Call, sameOrigin: r.SameOrigin, disallowed: r.Disallowed,
+		asset: r.Asset, call: r.Call, sameOrigin: r.SameOrigin, disallowed: r.Disallowed, searchEngine: r.SearchEngine,
 	}
-	h.first = t.seen.add(r.Target)
+	if len(t.hits) == shortLog && len(t.seen) < filterWords {
+		t.growFilter()
+	}
+	target := r.Target[:min(len(r.Target), maxTarget)]
+	h.first = t.seen.add(target)
 	h.importance = 1 + 10*h.seconds
 	if r.Bot == "" {
-		h.fromSearch = !r.Asset && !r.SameOrigin && IsSearchEngine(r.Referer)
-		h.visit = t.visits.add(r, h.fromSearch)
+		t.visits.add(r, &h)
 		// People are few in a flood, and what they read must not be overlooked.
-		if !r.Asset && (h.fromSearch || h.visit.followed > 0) {
+		if !h.isPart && (h.fromSearch || h.visit.followed > 0) {
 			h.importance *= 4
 		}
 	}
@@ -110,12 +117,19 @@ func (t *Tally) Add(r *Request) {
 	if h.priority < t.threshold {
 		return
 	}
-	h.target = strings.Clone(r.Target[:min(len(r.Target), maxTarget)])
+	h.target = strings.Clone(target)
 	h.bot = strings.Clone(r.Bot)
 	t.hits = append(t.hits, h)
 	t.textBytes += len(h.target) + len(h.bot)
 	for len(t.hits) > t.maxHits || t.textBytes > maxTextBytes {
 		t.raiseThreshold()
+	}
+}
+
+func (t *Tally) growFilter() {
+	t.seen = make(urlFilter, filterWords)
+	for i := range t.hits {
+		t.seen.add(t.hits[i].target)
 	}
 }
 
@@ -136,13 +150,13 @@ func (h *hit) found() bool {
 	return h.status != http.StatusNotFound && h.status != http.StatusGone && h.status != http.StatusBadRequest
 }
 
-// urlFilter is a Bloom filter that reads one word for each URL.
+// urlFilter is a Bloom filter that reads one word for each URL. Its length is a power of two.
 type urlFilter []uint64
 
 // add reports whether the target is new.
 func (f urlFilter) add(target string) bool {
 	hash := xxhash.Sum64String(target)
-	word := &f[(hash>>32)%filterWords]
+	word := &f[int(hash>>33)&(len(f)-1)]
 	bits := uint64(1)<<(hash&63) | 1<<(hash>>6&63) | 1<<(hash>>12&63) | 1<<(hash>>18&63)
 	isNew := *word&bits != bits
 	*word |= bits

@@ -34,12 +34,12 @@ type node struct {
 	depth    int    // how many segments that is
 	children map[string]*node
 
-	// versions, if set, takes the paths whose next segment is a hash or a date.
-	versions  *group
-	isVersion func(segments []string) bool
-
-	here  group // the paths that end here
-	below group // those that go on, and that no child takes
+	// isEndless, if set, picks the paths for the endless group by the segments that are left.
+	isEndless func(rest []string) bool
+	endless   group
+	facets    map[string]*group // by facetOf the next segment
+	here      group             // the paths that end here
+	below     group             // those that go on, and that no child takes
 
 	keywords   int  // on the way here: how many words divided the paths
 	afterNames bool // a wildcard is on the way here
@@ -48,7 +48,7 @@ type node struct {
 // A group is the URLs that the tree does not tell apart. Their queries divide them into families.
 type group struct {
 	pattern string
-	endless endless // if the paths alone show it
+	cause   cause // if the paths alone show it
 	urls    []*url
 	keys    []key
 }
@@ -56,8 +56,8 @@ type group struct {
 // groupOf returns the group of a path.
 func (n *node) groupOf(segments []string) *group {
 	for ; len(segments) > 0; segments = segments[1:] {
-		if n.versions != nil && n.isVersion(segments) {
-			return n.versions
+		if g := n.endlessGroup(segments); g != nil {
+			return g
 		}
 		child := cmp.Or(n.children[segments[0]], n.children[wildcard])
 		if child == nil {
@@ -68,6 +68,17 @@ func (n *node) groupOf(segments []string) *group {
 	return &n.here
 }
 
+// endlessGroup returns the group that takes a path with these segments left, or nil.
+func (n *node) endlessGroup(rest []string) *group {
+	switch {
+	case n.isEndless != nil && n.isEndless(rest):
+		return &n.endless
+	case n.facets != nil:
+		return n.facets[facetOf(rest[0])]
+	}
+	return nil
+}
+
 // grow builds the tree below n for the URLs that reach it. Dates after year are in the future.
 func (n *node) grow(urls []*url, year int) {
 	n.here.pattern, n.below.pattern = n.pattern, n.pattern+"/*"
@@ -75,17 +86,13 @@ func (n *node) grow(urls []*url, year int) {
 	if len(urls) == 0 || n.depth == maxDepth {
 		return
 	}
-	if n.isHistory(urls) {
-		n.below = group{pattern: n.pattern + "/", endless: versions}
-		return
-	}
-	urls = n.takeVersions(urls, year)
+	urls = n.takeEndless(urls, year)
 	if n.keywords >= 3 && !n.leadsToVersions(urls) {
 		return
 	}
 
 	n.children = map[string]*node{}
-	for word, urls := range n.divide(urls) {
+	for word, with := range n.divide(urls) {
 		child := &node{pattern: n.pattern + "/" + word, depth: n.depth + 1, keywords: n.keywords, afterNames: n.afterNames}
 		switch {
 		case word == wildcard:
@@ -93,20 +100,22 @@ func (n *node) grow(urls []*url, year int) {
 		case !strings.ContainsFunc(word, unicode.IsLetter): // a mere separator
 		case n.afterNames:
 			child.keywords += 3 // what follows /*/*/src is seldom more than a file's name
-		default:
+		case 4*len(with) < 3*len(urls):
 			child.keywords++
 		}
-		child.grow(urls, year)
+		child.grow(with, year)
 		n.children[word] = child
 	}
 }
 
 // next returns the segment that is i after the node's, or "".
-func (n *node) next(u *url, i int) string {
-	if n.depth+i >= len(u.segments) {
+func (n *node) next(u *url, i int) string { return u.segment(n.depth + i) }
+
+func (u *url) segment(i int) string {
+	if i >= len(u.segments) {
 		return ""
 	}
-	return u.segments[n.depth+i]
+	return u.segments[i]
 }
 
 // isHistory reports whether the node's last word opens the history of something, as in /blame/ and /compare/.
@@ -132,18 +141,56 @@ func (n *node) isHistory(urls []*url) bool {
 	return 10*count(urls, hasOwn) < len(urls) && 4*count(urls, isVersion) >= len(urls)
 }
 
-// takeVersions sets apart the URLs whose next segment is one of endless hashes or dates, and returns the others.
-func (n *node) takeVersions(urls []*url, year int) []*url {
-	startsWithHash := func(segments []string) bool { return isHash(segments[0]) }
+// takeEndless sets apart the URLs that go on with endless hashes, dates or filters, and returns the others.
+func (n *node) takeEndless(urls []*url, year int) []*url {
+	n.endless.pattern = n.pattern + "/"
+	some := spread(urls, 1000)
+	n.findFacets(some)
 	switch {
-	case n.hasVersions(filter(urls, func(u *url) bool { return isHash(n.next(u, 0)) })):
-		n.versions, n.isVersion = &group{pattern: n.pattern + "/", endless: versions}, startsWithHash
-	case n.hasCalendar(urls, year):
-		n.versions, n.isVersion = &group{pattern: n.pattern + "/", endless: dates}, func(s []string) bool { return dateIn(s) != 0 }
-	default:
-		return urls
+	case n.isHistory(some):
+		n.endless.cause, n.isEndless = versions, func([]string) bool { return true }
+	case n.hasVersions(filter(spread(urls, 5000), func(u *url) bool { return isHash(n.next(u, 0)) })):
+		n.endless.cause, n.isEndless = versions, func(rest []string) bool { return isHash(rest[0]) }
+	case n.hasCalendar(some, year):
+		n.endless.cause, n.isEndless = dates, func(rest []string) bool { return dateIn(rest) != 0 }
 	}
-	return slices.DeleteFunc(urls, func(u *url) bool { return n.isVersion(u.segments[n.depth:]) })
+	return slices.DeleteFunc(urls, func(u *url) bool { return n.endlessGroup(u.segments[n.depth:]) != nil })
+}
+
+// findFacets finds the names of filters that stand in the path, as in /colour/red/size/9 or /colour-red/size-9.
+// There are few of them, each may come first, and they follow each other.
+func (n *node) findFacets(urls []*url) {
+	const most = 12
+	first := map[string]int{}
+	for _, u := range urls {
+		if next := n.next(u, 0); next != "" && !isNumber(next) && !contentWords.isIn(next) {
+			first[facetOf(next)]++
+		}
+	}
+	paired := map[string]int{}
+	for _, u := range urls {
+		a, b := facetOf(n.next(u, 0)), facetOf(n.next(u, 1))
+		if strings.HasSuffix(a, "/") {
+			if first[b] > 0 { // a folder in a folder, and no value
+				continue
+			}
+			b = facetOf(n.next(u, 2))
+		}
+		if a != b && first[a] > 0 && first[b] > 0 {
+			paired[a]++
+			paired[b]++
+		}
+	}
+	facets, uses := map[string]*group{}, 0
+	for name, pairs := range paired {
+		if pairs >= max(manyURLs, len(urls)/25) {
+			facets[name] = &group{pattern: n.pattern + "/" + name, cause: filters}
+			uses += pairs
+		}
+	}
+	if len(facets) >= 2 && len(facets) <= most && 2*uses >= len(urls) {
+		n.facets = facets
+	}
 }
 
 // hasVersions tells hashes that are versions from those that name a record: the same files come back under many of them.
@@ -161,9 +208,7 @@ func (n *node) hasVersions(hashed []*url) bool {
 			shared[file] = true
 		}
 	}
-	commits := count(hashed, func(u *url) bool { return isCommit(n.next(u, 0)) })
-	belongsToSomething := n.afterNames && !strings.HasSuffix(n.pattern, wildcard)
-	return len(shared) >= 10 || (belongsToSomething && 2*commits > len(hashed))
+	return len(shared) >= 10
 }
 
 // hasCalendar tells a calendar from an archive of dated articles: it goes on for years into the future.
@@ -181,15 +226,14 @@ func (n *node) hasCalendar(urls []*url, year int) bool {
 
 // dateIn returns the year of the date that the segments start with, or 0. A date that a title follows is an article's.
 func dateIn(segments []string) int {
-	const longestView = len("agenda")
-	year := 0
-	if segments[0] != "" && isDigit(segments[0][0]) {
-		year = yearOf(strings.Join(segments, "/"))
-	}
-	if year == 0 || slices.ContainsFunc(segments, func(s string) bool { return len(s) > longestView && !isDigit(s[len(s)-1]) }) {
+	if segments[0] == "" || !isDigit(segments[0][0]) {
 		return 0
 	}
-	return year
+	isTitle := func(s string) bool { return len(s) > len("agenda") && strings.ContainsFunc(s, unicode.IsLower) }
+	if slices.ContainsFunc(segments, isTitle) {
+		return 0
+	}
+	return yearOf(strings.Join(segments, "/"))
 }
 
 // yearCount counts dates.
@@ -208,7 +252,7 @@ func (c *yearCount) isCalendar() bool { return c.future >= manyURLs/2 && 20*c.fu
 
 // leadsToVersions reports whether hashes lie deeper in the paths, so that the tree must go on to find them.
 func (n *node) leadsToVersions(urls []*url) bool {
-	return count(urls, func(u *url) bool { return isHash(n.next(u, 1)) || isHash(n.next(u, 2)) }) >= manyURLs
+	return count(spread(urls, 1000), func(u *url) bool { return isHash(n.next(u, 1)) || isHash(n.next(u, 2)) }) >= manyURLs
 }
 
 // divide sorts URLs by their next segment, if that is a keyword of the application. Names of things go under the wildcard.
@@ -216,65 +260,69 @@ func (n *node) divide(urls []*url) map[string][]*url {
 	byWord := map[string][]*url{}
 	for _, u := range urls {
 		word := n.next(u, 0)
-		if isNumber(word) || isHash(word) {
+		byWord[word] = append(byWord[word], u)
+	}
+	isFrequent := func(word string) bool {
+		with := byWord[word]
+		isFrontPage := n.depth == 0 && word == ""
+		matters := isFrontPage || len(with) >= max(manyURLs, len(urls)/200) || shareOf(with) >= 0.02
+		return matters && !isNumber(word) && !isHash(word)
+	}
+	byWord = n.sortBy(urls, filter(slices.Collect(maps.Keys(byWord)), isFrequent))
+	return n.sortBy(urls, n.withoutNames(byWord))
+}
+
+// sortBy sorts URLs by their next segment if it is one of the words, and else under the wildcard.
+func (n *node) sortBy(urls []*url, words []string) map[string][]*url {
+	byWord := map[string][]*url{}
+	for _, word := range words {
+		byWord[word] = nil
+	}
+	for _, u := range urls {
+		word := n.next(u, 0)
+		if _, ok := byWord[word]; !ok {
 			word = wildcard
 		}
 		byWord[word] = append(byWord[word], u)
 	}
-	var frequent []string
-	for word, with := range byWord {
-		hasManyURLs := len(with) >= max(manyURLs/2, len(urls)/200)
-		if word != wildcard && (hasManyURLs || shareOf(with) >= 0.02) {
-			frequent = append(frequent, word)
-		}
-	}
-	divided := map[string][]*url{}
-	for _, word := range n.withoutNames(frequent, byWord) {
-		divided[word] = nil
-	}
-	for _, u := range urls {
-		word := n.next(u, 0)
-		if _, isKeyword := divided[word]; !isKeyword {
-			word = wildcard
-		}
-		divided[word] = append(divided[word], u)
-	}
-	return divided
+	return byWord
 }
 
 // withoutNames drops the words that name things of one kind, such as repositories or categories: the same follows each of them.
-func (n *node) withoutNames(words []string, byWord map[string][]*url) []string {
-	// What can be done with a repository is followed by the same files, too.
-	actions := count(words, func(word string) bool { return historyWords[word] })
-	if actions >= 2 || len(words) == 0 {
-		return words
-	}
-	type follower struct {
-		distance int
-		word     string
-	}
-	followers, leaders := map[string]map[follower]bool{}, map[follower]int{}
-	for _, word := range words {
-		followers[word] = map[follower]bool{}
-		for _, u := range spread(byWord[word], 200) {
-			for distance := 1; distance <= 2; distance++ {
-				if next := n.next(u, distance); next != "" && !isNumber(next) {
-					followers[word][follower{distance, next}] = true
+func (n *node) withoutNames(byWord map[string][]*url) []string {
+	words := slices.Collect(maps.Keys(byWord))
+	actions := count(words, historyWords.has)
+	names := wordSet{}
+	for distance := 1; distance <= 2; distance++ {
+		followers, leaders := map[string]wordSet{}, map[string]int{}
+		for _, word := range words {
+			followers[word] = wordSet{}
+			for _, u := range spread(byWord[word], 200) {
+				if next := n.next(u, distance); next != "" && !isNumber(next) && !followers[word][next] {
+					followers[word][next] = true
+					leaders[next]++
 				}
 			}
 		}
-		for f := range followers[word] {
-			leaders[f]++
+		for word, own := range followers {
+			shared := filter(slices.Collect(maps.Keys(own)), func(next string) bool { return leaders[next] >= 2 })
+			// What can be done with a repository is followed by the same files, too, but not by more that can be done.
+			mayBeAction := actions >= 2 || historyWords[word]
+			some := spread(byWord[word], 200)
+			isUsual := 2*count(some, func(u *url) bool { return leaders[n.next(u, distance)] >= 4 }) > len(some)
+			if count(shared, historyWords.has) >= 3 || (!mayBeAction && (isUsual || len(shared) >= max(3, len(own)/2))) {
+				names[word] = true
+			}
 		}
 	}
+	// A listing has many queries, and nothing below it.
 	isListing := func(word string) bool {
-		return len(followers[word]) <= 1 && len(byWord[word]) >= manyURLs/2 && n.depth > 0 && !hasSuffix(word, scripts) && word != ""
+		with := byWord[word]
+		isLast := 2*count(with, func(u *url) bool { return n.next(u, 1) == "" }) > len(with)
+		return isLast && len(with) >= manyURLs && word != "" && !hasSuffix(word, scripts)
 	}
-	hasListings := count(words, isListing) >= 4 && actions == 0
-	return slices.DeleteFunc(words, func(word string) bool {
-		shared := count(slices.Collect(maps.Keys(followers[word])), func(f follower) bool { return leaders[f] >= 2 })
-		return (shared >= 3 && !historyWords[word]) || (hasListings && isListing(word))
-	})
+	hasListings := n.depth > 0 && actions == 0 && count(words, isListing) >= 4
+	return slices.DeleteFunc(words, func(word string) bool { return word == wildcard || names[word] || (hasListings && isListing(word)) })
 }
 
 func shareOf(urls []*url) (share float64) {

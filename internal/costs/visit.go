@@ -30,15 +30,16 @@ const (
 
 // A visit is what one address did under one User-Agent, with no long pause.
 type visit struct {
-	key      uint64
-	last     int64     // in Unix seconds
-	recent   [4]uint32 // hashes of the last pages' paths
-	pages    int32
-	followed int32 // pages whose Referer was one of the recent ones
-	assets   uint8 // up to 2
+	key       uint64
+	last      int64     // in Unix seconds
+	recent    [4]uint32 // hashes of the last pages' targets
+	pages     int32
+	followed  int32 // pages whose Referer was one of the recent ones
+	lastAsset uint32
+	assets    uint8 // different ones, up to 2
 
 	fromSearch bool // it began with a search engine's Referer
-	fromTop    bool // it began near the top of the site
+	fromTop    bool // it began at a known page near the top of the site
 }
 
 // visits holds the current visits. A new one takes the slot of an older one, which lives on in the sample's hits.
@@ -48,23 +49,29 @@ type visits struct {
 	hasAssets bool
 }
 
-func (vs *visits) add(r *Request, fromSearch bool) *visit {
+// add gives the hit its visit.
+func (vs *visits) add(r *Request, h *hit) {
 	v := vs.current(r)
-	v.last = r.Time.Unix()
-	if r.Asset {
-		v.assets = min(v.assets+1, 2)
-		vs.hasAssets = vs.hasAssets || v.pages > 0
-		return v
+	v.last, h.visit = r.Time.Unix(), v
+	// A page that shows a script is named like one. Nobody has asked for it before, and no page came first.
+	h.isPart = r.Asset && (v.pages > 0 || !h.first)
+	if h.isPart {
+		if hash := hashOf(r.Target); hash != v.lastAsset && !h.first {
+			v.assets, v.lastAsset = min(v.assets+1, 2), hash
+		}
+		vs.hasAssets = vs.hasAssets || (v.pages > 0 && v.assets > 0)
+		return
 	}
 	if v.pages == 0 {
-		v.fromSearch = fromSearch
-		v.fromTop = strings.Count(strings.TrimSuffix(r.Target, "/"), "/") <= 2 && !strings.Contains(r.Target, "?")
-	} else if r.Referer != "" && slices.Contains(v.recent[:], pathHash(urlpath.Target(r.Referer))) {
+		v.fromSearch = !r.SameOrigin && IsSearchEngine(r.Referer)
+		isNearTop := strings.Count(strings.TrimSuffix(r.Target, "/"), "/") <= 2 && !strings.Contains(r.Target, "?")
+		v.fromTop = isNearTop && !h.first
+		h.fromSearch = v.fromSearch
+	} else if r.Referer != "" && slices.Contains(v.recent[:], hashOf(urlpath.Target(r.Referer))) {
 		v.followed++
 	}
-	v.recent[uint32(v.pages)%uint32(len(v.recent))] = pathHash(r.Target)
+	v.recent[uint32(v.pages)%uint32(len(v.recent))] = hashOf(r.Target)
 	v.pages = min(v.pages+1, 1<<30)
-	return v
 }
 
 func (vs *visits) current(r *Request) *visit {
@@ -75,15 +82,18 @@ func (vs *visits) current(r *Request) *visit {
 	case old == nil || old.key != key:
 		*slot = &visit{key: key}
 	case r.Time.Unix()-old.last > int64(visitGap.Seconds()):
-		*slot = &visit{key: key, assets: old.assets} // they are in its cache
+		*slot = &visit{key: key, assets: old.assets, lastAsset: old.lastAsset} // they are in its cache
 	}
 	return *slot
 }
 
-func pathHash(target string) uint32 { return uint32(xxhash.Sum64String(urlpath.Path(target))) }
+func hashOf(target string) uint32 { return uint32(xxhash.Sum64String(target)) }
 
 // judge says who made a visit, if the visit alone shows it.
 func (vs *visits) judge(v *visit) (who Who, isClear bool) {
+	if v == nil {
+		return NamedBot, true
+	}
 	followsLinks := v.followed > 0 && 2*v.followed >= v.pages-1
 	lacksAssets := vs.hasAssets && v.assets == 0
 	switch {
@@ -102,45 +112,74 @@ func (vs *visits) judge(v *visit) (who Who, isClear bool) {
 // beganLikeAPerson reports whether the visit came from search, or went on from a page near the top.
 func (v *visit) beganLikeAPerson() bool { return v.fromSearch || (v.fromTop && v.pages > 1) }
 
-// identify says who made each of a family's hits.
+// A cohort is the hits of unclear visits that loaded as many assets.
+type cohort struct {
+	pages, parts    []*hit
+	urls            int     // of the pages
+	all, likePeople float64 // requests for them
+}
+
+// identify says who made each hit.
 //
-// A person who reads one page looks like a scraper that loads a stylesheet, so such visits are judged together with
-// those that loaded as many assets. They are scrapers if they ask for many URLs and few of them began like a person.
-func (vs *visits) identify(urls []*url) {
-	type cohort struct {
-		hits            []*hit
-		urls            int
-		last            *url
-		all, likePeople float64
-	}
-	var cohorts [3]cohort
-	for _, u := range urls {
-		for _, h := range u.hits {
-			if h.visit == nil {
-				h.who = NamedBot
-				continue
+// A person who reads one page looks like a scraper that loads a stylesheet, so such visits are judged as a cohort, family
+// by family. They are scrapers if they ask for many URLs, and less than a third of them began like a person.
+func (vs *visits) identify(families []*family, urls []*url) {
+	site := vs.cohorts(urls)
+	var scraped [len(site)]float64
+	for _, f := range families {
+		for i, c := range vs.cohorts(f.urls) {
+			if c.areScrapers(&site[i]) {
+				markScrapers(c.pages)
+				scraped[i] += c.all
 			}
+		}
+	}
+	for i, c := range site {
+		if 2*scraped[i] > c.all {
+			markScrapers(c.parts)
+		}
+	}
+}
+
+func (c *cohort) areScrapers(site *cohort) bool {
+	// A small cohort says little, so it is joined by ten visits that are like the whole site's.
+	const joined = 10
+	usual := 1.0
+	if site.urls >= 10*manyURLs {
+		usual = site.likePeople / site.all
+	}
+	isPopular := c.urls < manyURLs && len(c.pages) > 5*c.urls
+	return !isPopular && 3*(c.likePeople+joined*usual) < c.all+joined
+}
+
+func markScrapers(hits []*hit) {
+	for _, h := range hits {
+		h.who = Scraper
+	}
+}
+
+// cohorts says who made the hits of clear visits, and returns the others.
+func (vs *visits) cohorts(urls []*url) (cohorts [3]cohort) {
+	for _, u := range urls {
+		var counted [len(cohorts)]bool
+		for _, h := range u.hits {
 			var isClear bool
 			if h.who, isClear = vs.judge(h.visit); isClear {
 				continue
 			}
 			c := &cohorts[h.visit.assets]
-			c.hits = append(c.hits, h)
-			c.all += h.weight
-			if h.visit.beganLikeAPerson() {
-				c.likePeople += h.weight
+			if h.isPart && h.visit.pages > 0 {
+				c.parts = append(c.parts, h)
+				continue
 			}
-			if c.last != u {
-				c.last = u
+			c.pages = append(c.pages, h)
+			c.all += h.weight
+			c.likePeople += h.weightIf(h.visit.beganLikeAPerson())
+			if !counted[h.visit.assets] {
+				counted[h.visit.assets] = true
 				c.urls++
 			}
 		}
 	}
-	for _, c := range cohorts {
-		if c.urls >= manyURLs && 3*c.likePeople < c.all {
-			for _, h := range c.hits {
-				h.who = Scraper
-			}
-		}
-	}
+	return cohorts
 }

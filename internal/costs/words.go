@@ -23,13 +23,16 @@ var (
 	// historyWords stand in a path before a version of something, or are what a query asks to be done with it.
 	historyWords = newWordSet("blame annotate commit commits compare diff changeset revision revisions rev archive snapshot")
 	// viewWords are in the names of parameters that ask for a view of content, and not for other content.
-	viewWords = newWordSet("sort sortby sorting order orderby sortorder filter filters facet facets refine min max " +
-		"q search query keywords sid session sessid sessionid phpsessid jsessionid " +
-		"diff oldid rev revision redirect return returnto returnurl")
+	viewWords = newWordSet("sort sortby sorting order orderby sortorder filter filters facet facets refine min max limit " +
+		"q search query keywords diff oldid rev revision redirect return returnto returnurl")
+	// sessionWords do so too, unless the value is a number: a parliament has sessions, and a story has an id.
+	sessionWords = newWordSet("sid session sessid sessionid phpsessid jsessionid")
+	// timeWords are in the names of parameters whose number may be a Unix time.
+	timeWords = newWordSet("start end from to date day time")
 	// actionWords are the values that do so, as in action=history.
 	actionWords = newWordSet("history edit diff blame annotate revisions compare search print")
-	// contentKeys are the names of parameters that lead on to more content.
-	contentKeys = newWordSet("page paged pagenum pg p start offset lang language locale hl")
+	// contentWords are in the names of parameters that lead on to more content, or that people's links carry.
+	contentWords = newWordSet("page paged pagenum pg p start offset lang language locale hl utm ref fbclid gclid")
 
 	searchEngines = newWordSet("google bing duckduckgo yahoo yandex baidu ecosia qwant startpage brave kagi naver seznam sogou")
 	scripts       = []string{".php", ".cgi", ".pl", ".asp", ".aspx", ".jsp", ".cfm"}
@@ -37,6 +40,8 @@ var (
 
 	// datePattern matches the start of 2031-04-12, 2031/4, 20310412, 2031-W15 and 2031.
 	datePattern = regexp.MustCompile(`^((?:19|2[01])\d\d)(?:$|[-/]W?\d\d?(?:$|[-/T]\d|/)|[01]\d[0-3]\d(?:$|[/T])|/$)`)
+	// measurePattern matches a coordinate, or a date with the time of day.
+	measurePattern = regexp.MustCompile(`^-?\d{1,3}\.\d{4,}$|^\d{4}-\d\d-\d\dT\d`)
 )
 
 // IsSearchEngine reports whether a Referer names one, under any country's domain. Its mail and its documents do not count.
@@ -54,15 +59,29 @@ func IsSearchEngine(referer string) bool {
 	return false
 }
 
-// isViewKey reports whether a parameter's name holds a view word, as filter_colour, sortBy and facet%5B0%5D do.
-func isViewKey(key string) bool {
-	key = strings.NewReplacer("%5B", " ", "%5D", " ").Replace(key)
-	for word := range strings.FieldsFuncSeq(key, func(r rune) bool { return !unicode.IsLetter(r) }) {
-		if viewWords[strings.ToLower(word)] {
+func (set wordSet) has(word string) bool { return set[word] }
+
+// isIn reports whether a parameter's name holds one of the words, as filter_colour holds "filter".
+func (set wordSet) isIn(name string) bool {
+	for word := range strings.FieldsFuncSeq(name, func(r rune) bool { return !unicode.IsLetter(r) }) {
+		if set[strings.ToLower(word)] {
 			return true
 		}
 	}
 	return false
+}
+
+// isViewKey reports whether a parameter's name holds a view word, or is one of a set, as f[colour] is.
+func isViewKey(name string) bool {
+	return viewWords.isIn(name) || strings.Contains(name, "[") || strings.Contains(name, "%5B")
+}
+
+// facetOf returns the name in a segment such as colour-red, with its separator, or else the segment and a slash.
+func facetOf(segment string) string {
+	if i := strings.IndexAny(segment, "-_:="); i > 0 {
+		return segment[:i+1]
+	}
+	return segment + "/"
 }
 
 // hashLength returns the length of the longest word in s that looks like a hash, or 0.
@@ -122,9 +141,13 @@ func hasSuffix(s string, suffixes []string) bool {
 // escape spells text from a log so that in a rule it matches only itself, and cannot end the line or start a comment.
 func escape(s string) string {
 	const hex = "0123456789ABCDEF"
+	isSpecial := func(r rune) bool { return r <= ' ' || r >= 0x7F || r == '*' || r == '$' || r == '#' }
+	if !strings.ContainsFunc(s, isSpecial) {
+		return s
+	}
 	var b strings.Builder
 	for _, c := range []byte(s) {
-		if c <= ' ' || c >= 0x7F || c == '*' || c == '$' || c == '#' {
+		if isSpecial(rune(c)) {
 			b.Write([]byte{'%', hex[c>>4], hex[c&0xF]})
 		} else {
 			b.WriteByte(c)

@@ -1,0 +1,173 @@
+package costs
+
+import (
+	"fmt"
+	"strings"
+)
+
+func repositories(n int) map[string][]string {
+	var names []string
+	for i := range n {
+		names = append(names, fmt.Sprintf("%s%d/%s-%d", nouns[i/3%len(nouns)], i/90, nouns[i*7%len(nouns)], i))
+	}
+	return map[string][]string{"repo": names}
+}
+
+func forge(name string, values map[string][]string) site {
+	return site{
+		name: name, values: values,
+		content: strings.Fields(`/ /explore/repos /{repo} /{repo}/issues /{repo}/issues/{1-400} /{repo}/pulls/{1-400} /{repo}/releases
+			/{repo}/src/branch/main/{file} /{repo}/src/branch/main/{file} /{repo}/wiki/{slug} /{repo}/issues?page={1-9}
+			/{repo}/releases/download/v{1-9}.{0-9}/{word}.tar.gz`),
+		endless: strings.Fields(`/{repo}/blame/commit/{sha}/{file} /{repo}/blame/commit/{sha}/{file} /{repo}/blame/branch/main/{file}
+			/{repo}/src/commit/{sha}/{file} /{repo}/raw/commit/{sha}/{file} /{repo}/commits/commit/{sha}/{file}
+			/{repo}/commit/{sha}[?style=split] /{repo}/compare/{sha}...{sha} /{repo}/archive/{sha}.{zip|tar.gz|bundle}
+			/{repo}/issues?q=&type=all&sort={latest|oldest|mostcomment}&state={open|closed}&labels={1-30}&milestone={0-5}`),
+	}
+}
+
+func cgit(name, prefix string, repos ...string) site {
+	return site{
+		name: name, values: map[string][]string{"repo": repos, "at": {prefix}},
+		content: strings.Fields(`{at}/ {at}/{repo}/ {at}/{repo}/about/ {at}/{repo}/refs/ {at}/{repo}/log/ {at}/{repo}/tree/ {at}/{repo}/tree/{file}`),
+		endless: strings.Fields(`{at}/{repo}/commit/[{file}]?[h={word}&]id={sha} {at}/{repo}/diff/[{file}]?id={sha}[&id2={sha}]
+			{at}/{repo}/tree/{file}?[h={word}&]id={sha} {at}/{repo}/log/{file}?id={sha}[&showmsg=1][&ofs={1-9}00] {at}/{repo}/plain/{file}?id={sha}
+			{at}/{repo}/blame/{file}?id={sha} {at}/{repo}/patch/?id={sha} {at}/{repo}/snapshot/{word}-{sha}.tar.gz`),
+	}
+}
+
+func wiki(name, article, script string) site {
+	return site{
+		name: name, values: map[string][]string{"article": {article}, "script": {script}, "title": {"{word}_{word}[_{1-20}]"}},
+		content: strings.Fields(`{article}Main_Page {article}{title} {article}{title} {article}{title} {article}Category:{word}`),
+		endless: strings.Fields(`{script}?title={title}&oldid={1-900000} {script}?title={title}&diff={prev|next}&oldid={1-900000}
+			{script}?title={title}&action=history[&offset={1-9000000}&limit={20|50|500}] {script}?title={title}&action=edit[&section={1-9}]
+			{script}?title=Special:RecentChangesLinked/{title}&days={1|7|30}&limit={50|100|500}[&hidebots={0|1}][&hideminor={0|1}]
+			{script}?title=Special:UserLogin&returnto={title}`),
+	}
+}
+
+var sites = []site{
+	forge("forge with 600 repositories", repositories(600)),
+	forge("forge with 12 repositories", repositories(12)),
+	forge("forge with 2 repositories", repositories(2)),
+	forge("forge with 1 repository", repositories(1)),
+	forge("forge with forks", map[string][]string{"repo": {"{ann|bob|eve|joe}/{lib|app|site|tool|compare}"}}),
+	cgit("cgit", "", "linux.git", "tools.git", "site.git", "{word}.git"),
+	cgit("cgit with 1 repository", "/cgit", "project"),
+	cgit("cgit with sections", "/pub/scm", "{word}.git", "{libs|apps}/{word}.git"),
+	wiki("wiki", "/wiki/", "/w/index.php"),
+	wiki("wiki with long URLs", "/index.php?title=", "/index.php"),
+	{
+		name:    "forge with a flood on archives",
+		values:  repositories(12),
+		content: forge("", nil).content,
+		endless: strings.Fields(`/{repo}/archive/{sha}.{zip|tar.gz} /{repo}/archive/v{1-9}.{0-30}.{zip|tar.gz}`),
+	},
+	{
+		name:    "shop",
+		content: strings.Fields(`/ /product/{slug} /product/{slug} /category/{word} /category/{word}?page={2-9} /product/{slug}?utm_source={word} /about`),
+		endless: strings.Fields(`/category/{word}?filter_colour={word}[,{word}][&filter_size={1-12}][&orderby={price|date}][&page={2-9}]
+			/category/{word}?[filter_brand={word}&]min_price={1-200}&max_price={200-900} /category/{word}?orderby={price|date|rating}[&page={2-9}]
+			/category/{word}?filter_size={1-12}[&filter_colour={word}]`),
+	},
+	{
+		name:    "shop whose filters have no telling names",
+		content: strings.Fields(`/ /artikel/{slug}-{1-9000}.html /c/{word}/ /c/{word}/?page={2-9}`),
+		endless: strings.Fields(`/c/{word}/?farbe={word}[&groesse={30-48}][&marke={word}][&reihe={auf|ab}]
+			/c/{word}/?marke={word}[&stoff={word}][&groesse={30-48}] /c/{word}/?groesse={30-48}[&reihe={auf|ab}]`),
+	},
+	{
+		name:    "calendar",
+		content: strings.Fields(`/ /events/ /events/{slug} /event/{1-3000} /news/{2015-2026}/{01-12}/{slug}`),
+		endless: strings.Fields(`/events/{1950-2120}-{01-12}-{01-28}/ /calendar/{1950-2120}/{01-12}[/{01-28}]
+			/agenda?date={1950-2120}-{01-12}-{01-28}[&view={day|week}]`),
+	},
+	{
+		name:    "library",
+		content: strings.Fields(`/ /record/{1-1000000} /record/{1-1000000} /item/{md5} /author/{slug} /opac/detail.pl?number={1-1000000}`),
+		endless: strings.Fields(`/search?q={word}[+{word}][&f%5Bformat%5D={book|map}][&f%5Byear%5D={1900-2020}][&sort=year]
+			/catalog?f%5Bsubject%5D={word}[&f%5Blanguage%5D={en|de|fr}][&f%5Bplace%5D={word}][&page={1-50}]`),
+	},
+	{
+		name:    "blog",
+		content: strings.Fields(`/ /{2005-2026}/{01-12}/{01-28}/{slug}/ /{2005-2026}/{01-12}/ /tag/{word}/[page/{2-9}/] /?p={1-9000} /comic/{2005-2026}-{01-12}-{01-28}`),
+	},
+	{
+		name:    "documentation",
+		content: strings.Fields(`/ /{en|de|fr}/{latest|v1.0|v1.1|v2.0|v2.1}/{dir}/[{dir}/]{word}.html /api/{word}/{diff|commit|search|filter|compare}/{word}`),
+	},
+	{
+		name: "records with many forms of name",
+		content: strings.Fields(`/paste/{md5} /doc/{sha} /photo/{short}/{slug} /view.php?id={md5} /archive/{md5}/ /compare/{word}-vs-{word}
+			/index.php?option=content&view=article&id={1-9000}[&menu=3] /read?book={word}&chapter={1-50} /files/{word}-{1-9}.{0-9}.tar.gz /item/{1900-2200}
+			/?q=node/{1-9000} /story.pl?sid={1-9000} /bill?session={100-118}&number={1-5000} /book?isbn={1000000000-4000000000}`),
+	},
+	{
+		name:   "forge with nested groups",
+		values: map[string][]string{"repo": {"core/{word}", "{word}/{word}", "{word}/{dir}/{word}"}},
+		content: strings.Fields(`/explore /{repo} /{repo}/-/issues/{1-900} /{repo}/-/merge_requests/{1-900} /{repo}/-/blob/main/{file}
+			/{repo}/-/tree/main/{dir} /{repo}/-/issues`),
+		endless: strings.Fields(`/{repo}/-/blame/{sha}/{file} /{repo}/-/commit/{sha}[?view=parallel] /{repo}/-/commits/{sha}/{file}
+			/{repo}/-/compare/{sha}...{sha} /{repo}/-/archive/{sha}/{word}-{sha}.{zip|tar.gz} /{repo}/-/raw/{sha}/{file}
+			/{repo}/-/issues?label_name%5B%5D={word}[&sort=created_date][&state=closed] /{repo}/-/merge_requests/{1-900}/diffs?commit_id={sha}`),
+	},
+	{
+		name:    "forge in one script",
+		content: strings.Fields(`/gitweb/ /gitweb/?p={word}.git;a=summary /gitweb/?p={word}.git;a=tree /gitweb/?p={word}.git;a=blob;f={file}`),
+		endless: strings.Fields(`/gitweb/?p={word}.git;a={commit|commitdiff|snapshot|log};h={sha} /gitweb/?p={word}.git;a={blob|blame|history};f={file};hb={sha}`),
+	},
+	{
+		name:    "tracker with numbered revisions",
+		content: strings.Fields(`/ /wiki/{slug} /ticket/{1-9000} /browser/trunk/{file} /roadmap`),
+		endless: strings.Fields(`/changeset/{1-30000}[/trunk/{file}] /browser/trunk/{file}?rev={1-30000}[&order=name] /log/trunk/{file}?rev={1-30000}
+			/wiki/{slug}?action=diff&version={1-40} /query?status={new|closed}[&owner={word}][&component={word}]&order={id|priority}
+			/timeline?from={2005-2026}-{01-12}-{01-28}T{10-23}%3A{10-59}&precision=second`),
+	},
+	{
+		name:    "forum with sessions",
+		content: strings.Fields(`/ /viewforum.php?f={1-25}[&start={1-9}0] /viewtopic.php?[f=3&]t={1-9000}[&start={1-9}0] /viewtopic.php?p={1-90000}`),
+		endless: strings.Fields(`/viewtopic.php?[f=3&]t={1-9000}&sid={md5} /viewforum.php?f={1-25}&sid={md5} /ucp.php?mode=login&sid={md5}
+			/viewforum.php?f={1-25}&sk={a|t|r|s}&sd={a|d}[&st={0|7|30}][&start={1-9}0] /search.php?author_id={1-900}&sr=posts&sid={md5}`),
+	},
+	{
+		name:    "forum with orders",
+		content: strings.Fields(`/ /forums/{word}.{1-2}/[page-{2-40}] /threads/{slug}.{1-90000}/[page-{2-9}] /members/{word}.{1-900}/`),
+		endless: strings.Fields(`/forums/{word}.{1-2}/[page-{2-40}]?order={title|views|replies}&direction={asc|desc}[&prefix_id={1-9}]
+			/search/{1-900000}/?q={word}&o={date|relevance} /threads/{slug}.{1-90000}/?order=votes`),
+	},
+	{
+		name: "wiki with namespaces", needsRepeats: true,
+		content: strings.Fields(`/doku.php?id={dir}:{slug} /doku.php?id=start`),
+		endless: strings.Fields(`/doku.php?id={dir}:{slug}&rev={1400000000-1700000000}[&do=diff] /doku.php?id={dir}:{slug}&do={revisions|edit|backlink|login|index}
+			/doku.php?id={dir}:{slug}&do=media&ns={dir}[&tab_files={files|upload}][&image={word}.png]`),
+	},
+	{
+		name:    "houses for sale",
+		content: strings.Fields(`/ /property/{1-90000}/{slug} /agents/{slug} /listings /listings?page={2-50}`),
+		endless: strings.Fields(`/listings?city={word}&beds={1-6}&baths={1-4}&type={house|flat|land}[&page={2-9}]
+			/map?lat={40-50}.{1000-9999}&lng={1-9}.{1000-9999}&zoom={8-18}`),
+	},
+	{
+		name:    "shop with filters in its paths",
+		content: strings.Fields(`/ /p/{slug}-{1-9000} /shop/{dir} /shop/{dir}/page/{2-9}`),
+		endless: strings.Fields(`/shop/{dir}/colour/{word}[/size/{30-48}][/brand/{word}] /shop/{dir}/size/{30-48}[/brand/{word}][/colour/{word}]
+			/shop/{dir}/brand/{word}/colour/{word}[/size/{30-48}]`),
+	},
+	{
+		name:    "shop with named filters in its paths",
+		content: strings.Fields(`/ /p/{slug} /{dir}/ /{dir}/page-{2-9}/ /guides/{slug}/{slug}/ /guides/{slug}/`),
+		endless: strings.Fields(`/{dir}/colour-{word}/[size-{30-48}/][brand-{word}/] /{dir}/size-{30-48}/[brand-{word}/] /{dir}/brand-{word}/[colour-{word}/]`),
+	},
+	{
+		name:    "room bookings",
+		content: strings.Fields(`/ /rooms/{word} /help/{slug} /view_entry.php?id={1-9000}`),
+		endless: strings.Fields(`/day.php?year={1990-2060}&month={1-12}&day={1-28}&area={1-4} /month.php?year={1990-2060}&month={1-12}[&room={1-9}]
+			/rooms/{word}/availability?start={1700000000-2900000000} /events/month/{1990-2060}-{01-12}/`),
+	},
+	{
+		name: "mailing lists and a gallery",
+		content: strings.Fields(`/pipermail/{word}/{2001-2026}-{January|June}/{000001-099999}.html /list/{word}/message/{sha}/ /list/{word}/{2001-2026}/{1-12}/
+			/album/{word}?photo={1-90000} /users/{word}/photos/{short} /recipes/{slug}?lang={en|de|fr}`),
+	},
+}
