@@ -83,6 +83,7 @@ func (a *audit) countLoad(o *outcome) {
 		request.SameOrigin = !isStopped && !o.hasTicket && o.claimsOwnLink(request.Referer)
 	} else {
 		request.Bot = clip(o.client.Name, maxName)
+		request.SearchEngine = o.kind == agent.Search && o.identity != agent.Spoofed
 	}
 	l.costs.Add(&request)
 	l.overload.add(o.request, request.Asset, request.Call)

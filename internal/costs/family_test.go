@@ -21,6 +21,7 @@ func arrival(n int, target string) []Request {
 }
 
 func TestReasonsAgainstARule(t *testing.T) {
+	testkit.Slow(t)
 	for want, change := range map[string]func(*Request){
 		"disallows it already": func(r *Request) { r.Disallowed = true },
 		"calls to an API":      func(r *Request) { r.Call = true },
@@ -64,6 +65,7 @@ func TestArrivalsKeepAFamilyInSearch(t *testing.T) {
 }
 
 func TestALandingPageDoesNotShieldItsCombinations(t *testing.T) {
+	testkit.Slow(t)
 	g := generator{testkit.NewRandom(1), site{
 		content: []string{"/product/{slug}", "/category/{word}?filter_brand={word}"},
 		endless: []string{"/category/{word}?filter_brand={word}&filter_size={1-50}[&sort=price]", "/category/{word}?filter_brand={word}&sort={word}"},
@@ -72,6 +74,7 @@ func TestALandingPageDoesNotShieldItsCombinations(t *testing.T) {
 }
 
 func TestOnePageOfContentNarrowsARule(t *testing.T) {
+	testkit.Slow(t)
 	g, log := forgeLog(floods[0])
 	const page = "/apple0/apple-0/src/branch/main/archive/read.go"
 	r := analyze(append(log, Request{Time: start, Target: page, Bot: "Googlebot", Status: http.StatusOK}))
@@ -93,7 +96,7 @@ func TestGuessesOfAScannerGetNoRule(t *testing.T) {
 
 func TestASearchEngineAloneMustDoMoreToFlood(t *testing.T) {
 	for _, isEngine := range []bool{false, true} {
-		_, log := forgeLog(traffic{people: 100, scrapers: 600, bot: "Bot"})
+		_, log := forgeLog(traffic{people: 100, scrapers: 300, bot: "Bot"})
 		for i := range log {
 			log[i].SearchEngine = isEngine && log[i].Bot != ""
 		}
@@ -128,6 +131,7 @@ func TestTheFileBindsEveryGroup(t *testing.T) {
 }
 
 func TestAPathCannotAddALineOrAWildcard(t *testing.T) {
+	testkit.Slow(t)
 	random := testkit.NewRandom(5)
 	proposals := 0
 	for range 40 {
@@ -161,6 +165,7 @@ func TestAPathCannotAddALineOrAWildcard(t *testing.T) {
 }
 
 func TestOddTargetsAreCounted(t *testing.T) {
+	testkit.Slow(t)
 	random := testkit.NewRandom(9)
 	for range 30 {
 		var log []Request

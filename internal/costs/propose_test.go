@@ -67,7 +67,7 @@ func TestRulesCoverWhatIsEndlessAndNoContent(t *testing.T) {
 				continue
 			}
 			t.Run(s.name+"/"+flood.name, func(t *testing.T) {
-				if j > 0 || i%4 > 0 {
+				if i+j > 0 {
 					testkit.Slow(t)
 				}
 				g := generator{testkit.NewRandom(uint64(100*i + j)), s}
@@ -86,7 +86,7 @@ func TestNoRuleWithoutAFloodOnEndlessURLs(t *testing.T) {
 			{name: "content is scraped", people: 300, scrapers: 5000, onlyContent: true},
 		} {
 			t.Run(s.name+"/"+visitors.name, func(t *testing.T) {
-				if j > 0 || i%8 > 0 {
+				if i+j > 0 {
 					testkit.Slow(t)
 				}
 				g := generator{testkit.NewRandom(uint64(i)), s}

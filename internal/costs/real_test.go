@@ -47,6 +47,7 @@ func realLog(t *testing.T, name string) (log []Request) {
 }
 
 func TestRealBlogsGetNoRule(t *testing.T) {
+	testkit.Slow(t)
 	for _, name := range []string{"logs/apache-2015.log.gz", "logs/apache-2025.log.gz"} {
 		log := realLog(t, name)
 		r := analyze(log)

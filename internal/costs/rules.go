@@ -12,7 +12,7 @@ import (
 const (
 	maxRules = 12
 	// A site is calm unless the endless URLs are this share of its load, and bots make this much work there (see isFlood).
-	floodShare, floodWork = 0.1, 500
+	floodShare, floodWork = 0.1, 300
 	// A rule must cover this share of the load.
 	ruleShare = 0.002
 )

@@ -116,6 +116,7 @@ func TestUnseenPathsHaveAFamily(t *testing.T) {
 }
 
 func TestScrapersAreToldFromPeople(t *testing.T) {
+	testkit.Slow(t)
 	for _, flood := range floods[:5] {
 		_, log := forgeLog(flood)
 		var people, arrivals float64
