@@ -3,6 +3,7 @@ package accesslog
 import (
 	"bufio"
 	"bytes"
+	"cmp"
 	"errors"
 	"fmt"
 	"io"
@@ -51,10 +52,7 @@ func NewReader(r io.Reader, layout *Layout) (*Reader, error) {
 	if err != nil {
 		return nil, err
 	}
-	var text io.Reader = src
-	if decompressor != nil {
-		text = decompressor
-	}
+	text := cmp.Or[io.Reader](decompressor, src)
 	reader := &Reader{
 		decompressor: decompressor,
 		parser:       parser{layout: layout},

@@ -10,7 +10,6 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
-	"strconv"
 	"strings"
 	"time"
 
@@ -64,7 +63,7 @@ func Load(path string) (cli.Config, error) {
 	m := &model{sites: map[*caddyhttp.Server]*caddysite.Site{}}
 	routing := map[string]*caddyhttp.Server{}
 	for _, name := range slices.Sorted(maps.Keys(servers)) {
-		routing[name] = m.cutDown(name, cmp.Or(servers[name], new(caddyhttp.Server)))
+		routing[name] = m.routingOf(name, cmp.Or(servers[name], new(caddyhttp.Server)))
 	}
 	if len(m.directives) == 0 {
 		return nil, errors.New("no site has robots_enforce")
@@ -101,14 +100,14 @@ func readServers(path string) (map[string]*caddyhttp.Server, error) {
 	return config.Apps.HTTP.Servers, err
 }
 
-// cutDown returns a server with only what decides where a request goes, and from whom it is.
-func (m *model) cutDown(name string, server *caddyhttp.Server) *caddyhttp.Server {
+// routingOf returns a server with only what decides where a request goes, and from whom it is.
+func (m *model) routingOf(name string, server *caddyhttp.Server) *caddyhttp.Server {
 	for i := range server.Routes {
 		route := &server.Routes[i]
-		m.cutRoute(route, directive{serverName: name, host: firstHost(route)})
+		m.pruneRoute(route, directive{serverName: name, host: firstHost(route)})
 	}
 	for _, route := range server.NamedRoutes {
-		m.cutRoute(route, directive{serverName: name})
+		m.pruneRoute(route, directive{serverName: name})
 	}
 	return &caddyhttp.Server{
 		Listen:               server.Listen,
@@ -135,8 +134,12 @@ func firstHost(route *caddyhttp.Route) string {
 // stop stands in for every handler that answers a request.
 var stop = json.RawMessage(`{"handler":"static_response"}`)
 
-// cutRoute keeps the handlers that route a request or change what a matcher sees. Ours leaves its number in a variable.
-func (m *model) cutRoute(route *caddyhttp.Route, at directive) {
+func setVar(name string, value int) json.RawMessage {
+	return caddyconfig.JSON(caddyhttp.VarsMiddleware{"handler": "vars", name: value}, nil)
+}
+
+// pruneRoute keeps the handlers that route a request or change what a matcher sees. Ours leaves its number in a variable.
+func (m *model) pruneRoute(route *caddyhttp.Route, at directive) {
 	var kept []json.RawMessage
 	for _, raw := range route.HandlersRaw {
 		var handler struct {
@@ -153,10 +156,11 @@ func (m *model) cutRoute(route *caddyhttp.Route, at directive) {
 		switch handler.Name {
 		case "robots_enforce":
 			at.text = string(raw)
-			kept = append(kept, caddyconfig.JSON(map[string]string{"handler": "vars", directiveVar: m.number(at)}, nil), stop)
+			kept = append(kept, setVar(directiveVar, len(m.directives)), stop)
+			m.directives = append(m.directives, new(at))
 		case "subroute":
 			for i := range handler.Routes {
-				m.cutRoute(&handler.Routes[i], at)
+				m.pruneRoute(&handler.Routes[i], at)
 			}
 			kept = append(kept, caddyconfig.JSON(handler, nil))
 		case "invoke", "vars", "map", "rewrite":
@@ -168,11 +172,6 @@ func (m *model) cutRoute(route *caddyhttp.Route, at directive) {
 		}
 	}
 	route.HandlersRaw = kept
-}
-
-func (m *model) number(d directive) string {
-	m.directives = append(m.directives, &d)
-	return strconv.Itoa(len(m.directives) - 1)
 }
 
 func (m *model) provision(ctx caddy.Context, load HandlerLoader) error {

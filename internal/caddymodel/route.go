@@ -5,7 +5,6 @@ import (
 	"fmt"
 	"net/http"
 	"slices"
-	"strconv"
 	"strings"
 
 	"github.com/caddyserver/caddy/v2"
@@ -34,7 +33,10 @@ func (m *model) Place(r *http.Request) (*cli.Directive, offline.Placement, error
 
 	// A log may be from before the site moved to this port or scheme, so those only break a tie.
 	origin := urlpath.NewOrigin(r.TLS != nil, r.Host)
-	port := cmp.Or(uint(origin.Port), usualPort(r))
+	port := cmp.Or(uint(origin.Port), caddyhttp.DefaultHTTPPort)
+	if origin.Port == 0 && origin.HTTPS {
+		port = caddyhttp.DefaultHTTPSPort
+	}
 	servers := prefer(m.servers, func(s *caddyhttp.Server) bool { return m.sites[s].Serves(origin.Host) })
 	servers = prefer(servers, func(s *caddyhttp.Server) bool { return origin.Port != 0 && caddysite.ListensOn(s, port) })
 	var arrivals []arrival
@@ -84,12 +86,8 @@ func (m *model) run(server *caddyhttp.Server, r *http.Request) (a arrival, reach
 	end := caddyhttp.HandlerFunc(func(http.ResponseWriter, *http.Request) error { return nil })
 	_ = server.Routes.Compile(end).ServeHTTP(w, r) // a request that fails reaches nothing
 
-	number, _ := caddyhttp.GetVar(r.Context(), directiveVar).(string)
-	i, err := strconv.Atoi(number)
-	if err != nil {
-		return arrival{}, false
-	}
-	return arrival{m.directives[i], r}, true
+	number, reached := caddyhttp.GetVar(r.Context(), directiveVar).(float64) // as JSON has it
+	return arrival{m.directives[int(number)], r}, reached
 }
 
 // discard is a response that nobody reads.
@@ -105,11 +103,4 @@ func prefer[T any](items []T, isBetter func(T) bool) []T {
 		return items
 	}
 	return slices.DeleteFunc(slices.Clone(items), func(item T) bool { return !isBetter(item) })
-}
-
-func usualPort(r *http.Request) uint {
-	if r.TLS != nil {
-		return caddyhttp.DefaultHTTPSPort
-	}
-	return caddyhttp.DefaultHTTPPort
 }
