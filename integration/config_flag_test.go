@@ -122,6 +122,7 @@ func TestCheckFindsEachRequestsDirective(t *testing.T) {
 		}
 		out := s.robotsOutput("", args...)
 		lines := strings.Split(strings.TrimSpace(out), "\n")
+		lines = slices.DeleteFunc(lines, func(line string) bool { return strings.Contains(line, "forward_auth") })
 		if len(lines) != 2+len(wants) {
 			t.Fatalf("%s: got\n%s", userAgent, out)
 		}
@@ -207,5 +208,33 @@ func TestReadingAConfigTouchesNothing(t *testing.T) {
 	}))
 	if !slices.Equal(files[1:], []string{"Caddyfile", "robots.txt"}) || connections.Load() > 0 {
 		t.Errorf("there are the files %v, and were %d connections", files[1:], connections.Load())
+	}
+}
+
+func TestConfigRunsWhatItCanAndNamesTheRest(t *testing.T) {
+	testkit.Slow(t)
+	s := newServer(t)
+	s.write("robots.txt", privateRules)
+	const guard = "robots_enforce {\n file robots.txt\n exempt header X-Inside yes\n}\n"
+	site := func(routes string) string { return "a.example:8001 {\n route {\n" + routes + "\n" + guard + "}\n}\n" }
+	const placeholders = "{http.request.local} {http.request.local.host} {http.request.uuid} {http.request.duration} {http.request.body} " +
+		"{http.request.remote.port} {http.request.tls.version} {http.request.tls.client.subject} {http.shutting_down} {http.time_until_shutdown}"
+
+	for name, tt := range map[string]struct{ config, want string }{
+		"a header for exempt": {site("request_header X-Inside yes"), "this request is exempt"},
+		"a changed name":      {site("request_header User-Agent Wget/1.21"), "client   Wget"},
+		"the local port":      {site("vars x {http.request.local.port}\n @own vars x 8001\n request_header @own X-Inside yes"), "this request is exempt"},
+		"other placeholders":  {site(`vars x "` + placeholders + `"`), "refused"},
+		"one skipped handler": {site("encode\n basic_auth /other {\n a $2a$14$a\n}"), "a.example:8001: --config passes over the handler encode,"},
+		"the second of two":   {site("encode\n forward_auth localhost:1 {\n uri /\n}"), "the handler reverse_proxy (forward_auth),"},
+		"a loop":              {"&(again) {\n invoke again\n}\n" + site("invoke again"), `the named route "again" invokes itself`},
+		"a loop that ends":    {"&(again) {\n @first not header X-Inside yes\n route @first {\n request_header X-Inside yes\n invoke again\n}\n}\n" + site("invoke again"), "is exempt"},
+		"a null route":        {`{"apps":{"http":{"servers":{"a":{"named_routes":{"lost":null}}}}}}`, `the named route "lost" is null`},
+	} {
+		s.write("config", tt.config)
+		out := s.robotsOutput("", "check", "--config=config", "--user-agent=GPTBot", "/private/a", "/private/b")
+		if !strings.Contains(out, tt.want) || strings.Count(out, "handler encode") > 1 || strings.Contains(out, "basic_auth") {
+			t.Errorf("%s: got\n%s\nwant %q", name, out, tt.want)
+		}
 	}
 }

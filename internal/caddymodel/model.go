@@ -23,8 +23,12 @@ import (
 	"github.com/caddyrobotsenforce/caddy-robots-enforce/internal/warnings"
 )
 
-// directiveVar is the request variable by which a model's routes say which directive was reached.
-const directiveVar = "robots_enforce.directive"
+// The request variables in which a model's routes leave what happened.
+const (
+	directiveVar = "robots_enforce.directive" // the index of the one that was reached
+	skippedVar   = "robots_enforce.skipped"   // the handlers that were left out on the way, each followed by a comma
+	invokedVar   = "robots_enforce.invoked"   // how many named routes were entered
+)
 
 // A model is a config cut down to its routing, for check and audit. Caddy's own matchers run in it, but
 // it has no listener, log file, storage, certificate or backend, and our handlers are never provisioned.
@@ -32,6 +36,8 @@ type model struct {
 	servers    []*caddyhttp.Server
 	sites      map[*caddyhttp.Server]*caddysite.Site
 	directives []*directive
+
+	editsHeaders bool // some route changes a request's headers
 }
 
 // Handler is what the options of one robots_enforce come to.
@@ -63,7 +69,10 @@ func Load(path string) (cli.Config, error) {
 	m := &model{sites: map[*caddyhttp.Server]*caddysite.Site{}}
 	routing := map[string]*caddyhttp.Server{}
 	for _, name := range slices.Sorted(maps.Keys(servers)) {
-		routing[name] = m.routingOf(name, cmp.Or(servers[name], new(caddyhttp.Server)))
+		routing[name], err = m.routingOf(name, cmp.Or(servers[name], new(caddyhttp.Server)))
+		if err != nil {
+			return nil, err
+		}
 	}
 	if len(m.directives) == 0 {
 		return nil, errors.New("no site has robots_enforce")
@@ -101,12 +110,15 @@ func readServers(path string) (map[string]*caddyhttp.Server, error) {
 }
 
 // routingOf returns a server with only what decides where a request goes, and from whom it is.
-func (m *model) routingOf(name string, server *caddyhttp.Server) *caddyhttp.Server {
+func (m *model) routingOf(name string, server *caddyhttp.Server) (*caddyhttp.Server, error) {
 	for i := range server.Routes {
 		route := &server.Routes[i]
 		m.pruneRoute(route, directive{serverName: name, host: firstHost(route)})
 	}
-	for _, route := range server.NamedRoutes {
+	for routeName, route := range server.NamedRoutes {
+		if route == nil {
+			return nil, fmt.Errorf("the named route %q is null", routeName)
+		}
 		m.pruneRoute(route, directive{serverName: name})
 	}
 	return &caddyhttp.Server{
@@ -118,7 +130,7 @@ func (m *model) routingOf(name string, server *caddyhttp.Server) *caddyhttp.Serv
 		TrustedProxiesUnix:   server.TrustedProxiesUnix,
 		ClientIPHeaders:      server.ClientIPHeaders,
 		AutoHTTPS:            &caddyhttp.AutoHTTPSConfig{Disabled: true},
-	}
+	}, nil
 }
 
 func firstHost(route *caddyhttp.Route) string {
@@ -131,14 +143,18 @@ func firstHost(route *caddyhttp.Route) string {
 	return ""
 }
 
+// caddyfileNames are for the handlers that a Caddyfile knows by another name.
+var caddyfileNames = map[string]string{"authentication": "authentication (basic_auth)", "reverse_proxy": "reverse_proxy (forward_auth)"}
+
 // stop stands in for every handler that answers a request.
 var stop = json.RawMessage(`{"handler":"static_response"}`)
 
-func setVar(name string, value int) json.RawMessage {
+func setVar[T int | string](name string, value T) json.RawMessage {
 	return caddyconfig.JSON(caddyhttp.VarsMiddleware{"handler": "vars", name: value}, nil)
 }
 
-// pruneRoute keeps the handlers that route a request or change what a matcher sees. Ours leaves its number in a variable.
+// pruneRoute keeps the handlers that route a request or change what a matcher sees. Ours leaves its number in a variable,
+// and each that is left out its name.
 func (m *model) pruneRoute(route *caddyhttp.Route, at directive) {
 	var kept []json.RawMessage
 	for _, raw := range route.HandlersRaw {
@@ -149,9 +165,14 @@ func (m *model) pruneRoute(route *caddyhttp.Route, at directive) {
 			// With these, a request may go on to the next handler, as after forward_auth.
 			HandleResponse json.RawMessage `json:"handle_response,omitempty"`
 			PassThru       bool            `json:"pass_thru,omitempty"`
+
+			Request json.RawMessage `json:"request,omitempty"` // what headers changes in it
 		}
 		// Another module's routes may be of another type. A handler without a name is left to a real load.
 		_ = json.Unmarshal(raw, &handler)
+
+		goesOn := handler.HandleResponse != nil || handler.PassThru
+		skipped := setVar(skippedVar, "{http.vars."+skippedVar+"}"+cmp.Or(caddyfileNames[handler.Name], handler.Name)+",")
 
 		switch handler.Name {
 		case "robots_enforce":
@@ -165,10 +186,18 @@ func (m *model) pruneRoute(route *caddyhttp.Route, at directive) {
 			kept = append(kept, caddyconfig.JSON(handler, nil))
 		case "invoke", "vars", "map", "rewrite":
 			kept = append(kept, raw)
+		case "headers":
+			if handler.Request != nil {
+				kept, m.editsHeaders = append(kept, raw), true
+			}
 		case "static_response", "error", "reverse_proxy", "file_server":
-			if handler.HandleResponse == nil && !handler.PassThru {
+			if goesOn {
+				kept = append(kept, skipped)
+			} else {
 				kept = append(kept, stop)
 			}
+		default:
+			kept = append(kept, skipped)
 		}
 	}
 	route.HandlersRaw = kept
@@ -183,6 +212,9 @@ func (m *model) provision(ctx caddy.Context, load HandlerLoader) error {
 	for _, name := range slices.Sorted(maps.Keys(servers)) {
 		m.servers = append(m.servers, servers[name])
 		m.sites[servers[name]] = caddysite.New(ctx, servers[name], warnings.New(zap.NewNop(), time.Now))
+		for name, route := range servers[name].NamedRoutes {
+			route.MatcherSets = caddyhttp.MatcherSets{{loopGuard{name, route.MatcherSets}}}
+		}
 	}
 	for _, d := range m.directives {
 		d.server = servers[d.serverName]

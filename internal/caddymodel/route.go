@@ -2,7 +2,10 @@ package caddymodel
 
 import (
 	"cmp"
+	"context"
+	"errors"
 	"fmt"
+	"net"
 	"net/http"
 	"slices"
 	"strings"
@@ -41,7 +44,11 @@ func (m *model) Place(r *http.Request) (*cli.Directive, offline.Placement, error
 	servers = prefer(servers, func(s *caddyhttp.Server) bool { return origin.Port != 0 && caddysite.ListensOn(s, port) })
 	var arrivals []arrival
 	for _, server := range servers {
-		if a, reached := m.run(server, r); reached {
+		a, err := m.run(server, r, port)
+		if err != nil {
+			return nil, offline.Placement{}, err
+		}
+		if a.directive != nil {
 			arrivals = append(arrivals, a)
 		}
 	}
@@ -57,9 +64,19 @@ func (m *model) Place(r *http.Request) (*cli.Directive, offline.Placement, error
 	if err := oneSite(reached, "the request for "+r.Host+" names no port"); err != nil {
 		return nil, offline.Placement{}, err
 	}
-	d, r := reached[0], arrivals[0].request
-	site := m.sites[d.server]
-	return &d.Directive, offline.Placement{Address: site.AddressOf(r, false), Origin: site.OriginOf(r), Exempt: site.IsExempt(r, d.Exempt)}, nil
+	return &reached[0].Directive, m.placementOf(arrivals[0]), nil
+}
+
+func (m *model) placementOf(a arrival) offline.Placement {
+	site, r := m.sites[a.server], a.request
+	place := offline.Placement{Address: site.AddressOf(r, false), Origin: site.OriginOf(r), Exempt: site.IsExempt(r, a.Exempt)}
+	if m.editsHeaders {
+		place.Header = r.Header
+	}
+	if names, ok := caddyhttp.GetVar(r.Context(), skippedVar).(string); ok {
+		place.Skipped = strings.Split(strings.TrimSuffix(names, ","), ",")
+	}
+	return place
 }
 
 // oneSite returns an error unless the directives are all of one site, or all alike.
@@ -78,16 +95,47 @@ func oneSite(directives []*directive, why string) error {
 	return fmt.Errorf("%w: %s, and robots_enforce differs between %s", cli.ErrWhichSite, why, strings.Join(slices.Compact(sites), ", "))
 }
 
-// run sends a copy of the request through a server's routes.
-func (m *model) run(server *caddyhttp.Server, r *http.Request) (a arrival, reached bool) {
+// run sends a copy of the request through a server's routes. The arrival is zero if it reaches no directive.
+func (m *model) run(server *caddyhttp.Server, r *http.Request, port uint) (arrival, error) {
+	local := &net.TCPAddr{IP: net.IPv4(127, 0, 0, 1), Port: int(caddysite.LocalPort(server, port))}
+	r = r.WithContext(context.WithValue(r.Context(), http.LocalAddrContextKey, local))
+	r.URL = new(*r.URL) // a rewrite changes it
+	if m.editsHeaders {
+		r.Header = r.Header.Clone()
+	}
 	w := discard{}
 	r = caddyhttp.PrepareRequest(r, caddy.NewReplacer(), w, server)
-	r.URL = new(*r.URL) // a rewrite changes it
 	end := caddyhttp.HandlerFunc(func(http.ResponseWriter, *http.Request) error { return nil })
-	_ = server.Routes.Compile(end).ServeHTTP(w, r) // a request that fails reaches nothing
+	if err := server.Routes.Compile(end).ServeHTTP(w, r); errors.Is(err, errLoop) { // with any other, the request just reaches nothing
+		return arrival{}, err
+	}
 
 	number, reached := caddyhttp.GetVar(r.Context(), directiveVar).(float64) // as JSON has it
-	return arrival{m.directives[int(number)], r}, reached
+	if !reached {
+		return arrival{}, nil
+	}
+	return arrival{m.directives[int(number)], r}, nil
+}
+
+// maxInvoked is far more named routes than a request enters unless they form a loop.
+const maxInvoked = 1000
+
+var errLoop = errors.New("invokes itself without end")
+
+// A loopGuard takes the place of a named route's matchers, and ends a request that would never leave the routes.
+type loopGuard struct {
+	route    string
+	matchers caddyhttp.MatcherSets
+}
+
+// MatchWithError implements caddyhttp.RequestMatcherWithError.
+func (g loopGuard) MatchWithError(r *http.Request) (bool, error) {
+	invoked, _ := caddyhttp.GetVar(r.Context(), invokedVar).(int)
+	if invoked == maxInvoked {
+		return false, fmt.Errorf("in this config, the named route %q %w", g.route, errLoop)
+	}
+	caddyhttp.SetVar(r.Context(), invokedVar, invoked+1)
+	return g.matchers.AnyMatchWithError(r)
 }
 
 // discard is a response that nobody reads.

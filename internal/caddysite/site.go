@@ -139,7 +139,7 @@ func (s *Site) Get(ctx context.Context, w http.ResponseWriter, from urlpath.Orig
 	if hasTLS {
 		r.TLS = &tls.ConnectionState{Version: tls.VersionTLS13, HandshakeComplete: true, ServerName: urlpath.Host(r.Host)}
 	}
-	local := &net.TCPAddr{IP: net.IPv4(127, 0, 0, 1), Port: int(s.localPort(server, u))}
+	local := &net.TCPAddr{IP: net.IPv4(127, 0, 0, 1), Port: int(LocalPort(server, s.portOf(u)))}
 	server.ServeHTTP(w, r.WithContext(context.WithValue(ctx, http.LocalAddrContextKey, local)))
 }
 
@@ -164,7 +164,7 @@ func (s *Site) serverFor(from urlpath.Origin, u *url.URL) *caddyhttp.Server {
 	isHome := u.Scheme == home.Scheme && u.Host == home.Host
 	staysBehindProxy := from.IsForwarded() && urlpath.Host(u.Host) == from.VisibleHost()
 	// A unix socket has no port, and the URL's means nothing.
-	isOnSocket := s.localPort(s.server, u) == 0
+	isOnSocket := LocalPort(s.server, s.portOf(u)) == 0
 	port := s.portOf(u)
 	if isHome || staysBehindProxy || isOnSocket || ListensOn(s.server, port) {
 		return s.server
@@ -177,12 +177,11 @@ func (s *Site) serverFor(from urlpath.Origin, u *url.URL) *caddyhttp.Server {
 	return s.server
 }
 
-// localPort returns the port on which a request for the URL would reach the server, or 0 if that has none.
-func (s *Site) localPort(server *caddyhttp.Server, u *url.URL) uint {
-	if port := s.portOf(u); ListensOn(server, port) {
-		return port
+// LocalPort returns the port on which a request for a port would reach the server, or 0 if that has none.
+func LocalPort(server *caddyhttp.Server, asked uint) (port uint) {
+	if ListensOn(server, asked) {
+		return asked
 	}
-	var port uint
 	for _, addr := range listenAddresses(server) {
 		port = cmp.Or(port, addr.StartPort)
 	}

@@ -59,6 +59,14 @@ func (k *Keys) checkPass(now time.Time, origin urlpath.Origin, r *http.Request, 
 	return Pass{}, state
 }
 
+// HasPass reports whether a request has the cookie of a pass, valid or not.
+func HasPass(header http.Header) bool {
+	for range cookies(header, passCookie) {
+		return true
+	}
+	return false
+}
+
 // cookies yields the values of the cookies with a name. Unlike net/http's parser, it does not allocate.
 func cookies(header http.Header, name string) iter.Seq[string] {
 	return func(yield func(string) bool) {

@@ -15,6 +15,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/caddyrobotsenforce/caddy-robots-enforce/internal/agent"
+	"github.com/caddyrobotsenforce/caddy-robots-enforce/internal/challenge"
 	"github.com/caddyrobotsenforce/caddy-robots-enforce/internal/clientip"
 	"github.com/caddyrobotsenforce/caddy-robots-enforce/internal/engine"
 	"github.com/caddyrobotsenforce/caddy-robots-enforce/internal/offline"
@@ -50,21 +51,26 @@ type verdict struct {
 
 func checkCommand(load ConfigLoader) *cobra.Command {
 	cmd := &cobra.Command{
-		Use:   "check [--robots FILE] [--config FILE] --user-agent UA PATH...",
+		Use:   "check [--robots FILE] [--config FILE] --user-agent UA [--header 'NAME: VALUE']... PATH...",
 		Short: "Show who a client is taken for, and the line that decides each path",
 		Example: `  caddy robots check --robots robots.txt --user-agent GPTBot /private/ https://example.com/a?b
-  caddy robots check --config Caddyfile --user-agent Wget https://example.com/private/`,
+  caddy robots check --config Caddyfile --user-agent Wget https://example.com/private/
+  caddy robots check --robots robots.txt --user-agent axios/1.7 --header 'Accept: application/json' /private/`,
 	}
-	c := &checker{sites: addSiteFlags(cmd, load)}
+	c := &checker{sites: addSiteFlags(cmd, load), header: http.Header{}}
 	cmd.Flags().StringVar(&c.userAgent, "user-agent", "", "a whole User-Agent `header`, or just a bot's name")
+	cmd.Flags().VarP(headerFlag(c.header), "header", "H", "a `header` of the request, as 'Name: value'; repeatable")
 	cmd.Flags().StringVar(&c.method, "method", http.MethodGet, "the request's `method`")
 	output := addFormatFlag(cmd, formatText, formatJSON)
 	cmd.MarkFlagsOneRequired("robots", "config")
-	cmd.MarkFlagsOneRequired("user-agent")
+	cmd.MarkFlagsOneRequired("user-agent", "header")
 
 	cmd.RunE = func(cmd *cobra.Command, paths []string) error {
 		if len(paths) == 0 {
 			return errors.New("name at least one path or URL to check, such as /")
+		}
+		if cmd.Flags().Changed("user-agent") == (c.header["User-Agent"] != nil) {
+			return errors.New("give the User-Agent once, with --user-agent or with --header; --user-agent '' stands for none")
 		}
 		defer c.sites.close()
 		if err := c.sites.open(); err != nil {
@@ -92,40 +98,50 @@ func checkCommand(load ConfigLoader) *cobra.Command {
 type checker struct {
 	sites             *sites
 	userAgent, method string
+	header            http.Header // as --header gives it
 	report            checkReport
 }
 
 // check judges one path as a first request, which no ban or rate limit holds against.
 func (c *checker) check(ctx context.Context, typed string) error {
-	target, err := typedTarget(typed)
+	r, err := c.newRequest(typed)
 	if err != nil {
 		return err
 	}
-	header := http.Header{"User-Agent": {c.userAgent}}
-	place, err := c.place(typed, target, header)
+	place, err := c.place(r)
+	if errors.Is(err, ErrWhichSite) && r.Host == "" {
+		return fmt.Errorf("%w; write a whole URL in place of %s", err, typed)
+	}
 	if err != nil {
 		return err
 	}
+	target, ticket := challenge.CutTicket(r.RequestURI)
 	if place.Site == nil {
-		return c.addUnguarded(target)
+		return c.addUnguarded(target, r.Header)
 	}
 
-	site := place.Site
-	client := c.identify(site.Options.Policy, site.Robots.Hash)
-	if client.Kind == agent.Browser { // as when a person types the address
+	site, header := place.Site, r.Header
+	if place.Header != nil {
+		header = place.Header
+	}
+	client := c.identify(site.Options.Policy, header, site.Robots.Hash)
+	if client.Kind == agent.Browser && len(c.header) == 0 { // as when a person types the address
 		header["Accept"], header["Sec-Fetch-Dest"], header["Sec-Fetch-Site"] = []string{"text/html"}, []string{"document"}, []string{"none"}
 	}
-	e := engine.New(site.Options, engine.OneFile(site.Robots), store.NewMemory(store.Config{}), nil)
-	v := e.Judge(ctx, engine.Request{
+	request := engine.Request{
 		Time:    time.Now(),
 		Client:  client,
 		Address: place.Address,
 		Origin:  place.Origin,
-		Method:  strings.ToUpper(c.method),
+		Method:  r.Method,
 		Target:  target,
 		Header:  header,
 		Exempt:  place.Exempt,
-	})
+	}
+	if ticket.Found || challenge.HasPass(header) { // taken for valid, since the key is not at hand
+		request.Proof = engine.Pressed
+	}
+	v := engine.New(site.Options, engine.OneFile(site.Robots), store.NewMemory(store.Config{}), nil).Judge(ctx, request)
 	c.report.Group = cmp.Or(c.report.Group, v.Group)
 	c.report.Paths = append(c.report.Paths, verdict{
 		Path:       target,
@@ -134,27 +150,27 @@ func (c *checker) check(ctx context.Context, typed string) error {
 		Line:       v.Rule.Line,
 		Unbound:    v.Excuse.String(),
 		UnlessPage: v.UnlessPage,
-		Asked:      v.Action == engine.Ask,
+		Asked:      v.Action == engine.Ask || v.Action == engine.Decline,
 		Trap:       v.Reason == engine.Trap,
 	})
 	return nil
 }
 
-func (c *checker) addUnguarded(target string) error {
+func (c *checker) addUnguarded(target string, header http.Header) error {
 	plain, err := policy.New(policy.Config{})
 	if err != nil {
 		return err
 	}
-	c.identify(plain, "")
+	c.identify(plain, header, "")
 	c.report.Paths = append(c.report.Paths, verdict{Path: target, Allowed: true, Unbound: "in this config, the request does not reach robots_enforce"})
 	return nil
 }
 
 // identify also fills in the head of the report, which is of the first path that a file judges.
-func (c *checker) identify(p *policy.Policy, hash string) *agent.Client {
-	client, known := p.Named(c.userAgent)
+func (c *checker) identify(p *policy.Policy, header http.Header, hash string) *agent.Client {
+	client, known := p.Named(header.Get("User-Agent"))
 	if !known {
-		client = p.Identify(c.userAgent)
+		client = p.IdentifyRequest(header)
 	}
 	if r := &c.report; r.RobotsHash == "" {
 		r.Bot, r.Kind, r.Operator, r.RobotsHash = client.Name, client.Kind, client.Operator, hash
@@ -162,32 +178,32 @@ func (c *checker) identify(p *policy.Policy, hash string) *agent.Client {
 	return client
 }
 
-func (c *checker) place(typed, target string, header http.Header) (offline.Placement, error) {
-	if c.sites.config == nil {
-		return offline.Placement{Site: c.sites.byFlags, Address: clientip.Of(checkAddress.Addr())}, nil
+func (c *checker) place(r *http.Request) (offline.Placement, error) {
+	if c.sites.config != nil {
+		return c.sites.route(r)
 	}
+	return offline.Placement{Site: c.sites.byFlags, Address: clientip.Of(checkAddress.Addr()), Origin: urlpath.NewOrigin(r.TLS != nil, r.Host)}, nil
+}
+
+// newRequest returns what a client would send for a path or URL that a person typed. A path stands for HTTPS.
+func (c *checker) newRequest(typed string) (*http.Request, error) {
 	scheme, host := "https", ""
 	if isURL(typed) {
 		var rest string
 		scheme, rest, _ = strings.Cut(strings.ToLower(typed), "://")
 		host = rest[:strings.IndexAny(rest+"/", "/?#")]
-	}
-	r := offline.NewRequest(strings.ToUpper(c.method), host, target, scheme == "https")
-	r.Header, r.RemoteAddr = header, checkAddress.String()
-	place, err := c.sites.route(r)
-	if errors.Is(err, ErrWhichSite) && host == "" {
-		return place, fmt.Errorf("%w; write a whole URL in place of %s", err, typed)
-	}
-	return place, err
-}
-
-// typedTarget returns what a client would send for a path or URL that a person typed.
-func typedTarget(typed string) (string, error) {
-	if !strings.HasPrefix(typed, "/") && !isURL(typed) {
-		return "", fmt.Errorf("%q is neither a path nor a URL: start it with / or https://", typed)
+	} else if !strings.HasPrefix(typed, "/") {
+		return nil, fmt.Errorf("%q is neither a path nor a URL: start it with / or https://", typed)
 	}
 	typed, _, _ = strings.Cut(typed, "#")
-	return urlpath.Target(strings.ReplaceAll(typed, " ", "%20")), nil
+	target := urlpath.Target(strings.ReplaceAll(typed, " ", "%20"))
+
+	r := offline.NewRequest(strings.ToUpper(c.method), cmp.Or(c.header.Get("Host"), host), target, scheme == "https")
+	r.Header, r.RemoteAddr = c.header.Clone(), checkAddress.String()
+	if r.Header["User-Agent"] == nil {
+		r.Header.Set("User-Agent", c.userAgent)
+	}
+	return r, nil
 }
 
 func (r checkReport) writeText(w io.Writer) {
@@ -204,7 +220,7 @@ func (r checkReport) writeText(w io.Writer) {
 }
 
 func (v verdict) explain() (outcome, why string) {
-	why = cmp.Or(v.Unbound, "no rule matches")
+	why = "no rule matches"
 	if v.Line != 0 {
 		why = fmt.Sprintf("line %d, %s", v.Line, v.Rule)
 	}
@@ -217,6 +233,8 @@ func (v verdict) explain() (outcome, why string) {
 		return "asked", "a browser must press the button first: " + why
 	case v.UnlessPage:
 		return "allowed", "unless the answer is a page: " + why
+	case v.Unbound != "":
+		return "allowed", v.Unbound
 	}
 	return "allowed", why
 }

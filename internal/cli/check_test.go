@@ -8,7 +8,11 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/caddyrobotsenforce/caddy-robots-enforce/internal/engine"
+	"github.com/caddyrobotsenforce/caddy-robots-enforce/internal/offline"
+	"github.com/caddyrobotsenforce/caddy-robots-enforce/internal/policy"
 	"github.com/caddyrobotsenforce/caddy-robots-enforce/internal/testkit"
+	"github.com/caddyrobotsenforce/caddy-robots-enforce/internal/urlpath"
 )
 
 func runCommand(stdin string, args ...string) (status int, stdout, stderr string) {
@@ -77,6 +81,50 @@ func TestCheckSaysWhyItCannotRun(t *testing.T) {
 	if status, _, stderr := runCommand(strings.Repeat("#", 16<<20+1), "lint", "-"); status != exitCannotRun || !strings.Contains(stderr, "16 MiB") {
 		t.Errorf("a huge file: status %d, %s", status, stderr)
 	}
+}
+
+func TestCheckSendsTheHeaders(t *testing.T) {
+	const chrome = "User-Agent: Mozilla/5.0 (X11; Linux x86_64) AppleWebKit/537.36 (KHTML, like Gecko) Chrome/141.0.0.0 Safari/537.36"
+	site := &Directive{Site: "example.com", Options: engine.Options{Challenge: engine.AskOnEntry}}
+	site.Options.Policy, _ = policy.New(policy.Config{})
+	load := func(string) (Config, error) { return oneSite{site}, nil }
+
+	for _, tt := range []struct {
+		headers []string
+		want    string
+	}{
+		{[]string{"user-agent:axios/1.7"}, "refused "},
+		{[]string{"User-Agent: axios/1.7", " authorization :  REDACTED\r"}, "allowed "},
+		{[]string{"User-Agent: axios/1.7", "Accept: application/json, text/plain", "Accept: text/html"}, "unless the answer is a page"},
+		{[]string{chrome}, "asked "},
+		{[]string{chrome, "Sec-Fetch-Dest: document", "Sec-Fetch-Site: same-origin"}, "allowed "},
+		{[]string{chrome, "Sec-Fetch-Dest: document", "Sec-Purpose: prefetch"}, "asked "},
+		{[]string{chrome, "Sec-Fetch-Dest: document", "Cookie: a=b; robots_pass=x"}, "allowed "},
+		{[]string{chrome, `Signature-Agent: "https://chatgpt.com"`}, "client   ChatGPT"},
+
+		{[]string{"Accept: text/html"}, "give the User-Agent once"},
+		{[]string{chrome, "Accept"}, "write it as 'Name: value'"},
+		{[]string{chrome, ":path: /"}, "write it as 'Name: value'"},
+		{[]string{chrome, `"Accept":["text/html"]`}, "is not a header's name"},
+		{[]string{chrome, "Accept: a\nReferer: b"}, "its own --header"},
+	} {
+		args := []string{"check", "--config=a", "--robots=-", "https://example.com/private/"}
+		for _, header := range tt.headers {
+			args = append(args, "--header", header)
+		}
+		var out bytes.Buffer
+		Run(args, strings.NewReader(checked), &out, &out, load)
+		if !strings.Contains(out.String(), tt.want) {
+			t.Errorf("%q: got\n%s\nwant %q", tt.headers, &out, tt.want)
+		}
+	}
+}
+
+// oneSite is a config in which every request reaches one directive.
+type oneSite struct{ directive *Directive }
+
+func (s oneSite) Place(r *http.Request) (*Directive, offline.Placement, error) {
+	return s.directive, offline.Placement{Origin: urlpath.NewOrigin(r.TLS != nil, r.Host)}, nil
 }
 
 func TestCheckSaysWhenTheAnswerDecides(t *testing.T) {

@@ -54,6 +54,7 @@ type sites struct {
 	config      Config        // nil without
 	readRobots  func() ([]byte, error)
 	byDirective map[*Directive]*offline.Site
+	warnedOf    map[[2]string]bool // by site and skipped handler
 	versions    map[versionKey]*policy.Version
 	verifiers   map[string]*verify.Verifier // by their config as text
 }
@@ -99,6 +100,7 @@ func (s *sites) addVerifyFlags() {
 // open reads what the flags name. The caller must call close, also after an error.
 func (s *sites) open() (err error) {
 	s.byDirective = map[*Directive]*offline.Site{}
+	s.warnedOf = map[[2]string]bool{}
 	s.versions = map[versionKey]*policy.Version{}
 	s.verifiers = map[string]*verify.Verifier{}
 	s.readRobots = sync.OnceValues(func() ([]byte, error) { return readRobots(s.cmd, s.robots) })
@@ -145,6 +147,12 @@ func (s *sites) route(r *http.Request) (offline.Placement, error) {
 	}
 	if d.File == "" && s.robots == "" {
 		return place, fmt.Errorf("%s has no file option, so give its robots.txt with --robots FILE or --robots URL", d.Site)
+	}
+	for _, handler := range place.Skipped {
+		if key := [2]string{d.Site, handler}; !s.warnedOf[key] {
+			s.warnedOf[key] = true
+			s.warn("%s: --config passes over the handler %s, which comes before robots_enforce. Where it answers or changes a request, Caddy may decide otherwise.", d.Site, handler)
+		}
 	}
 	if s.byDirective[d] == nil {
 		s.byDirective[d], err = s.newSite(d)

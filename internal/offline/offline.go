@@ -26,6 +26,9 @@ type Placement struct {
 	Address clientip.Address
 	Origin  urlpath.Origin
 	Exempt  bool
+
+	Header  http.Header // as the directive sees it; nil if the config changes no request's headers
+	Skipped []string    // the handlers before the directive that could not be run
 }
 
 // NewRequest returns a request for a config's routes, without headers, and from a unix socket.
@@ -35,6 +38,7 @@ func NewRequest(method, host, target string, https bool) *http.Request {
 		u = &url.URL{Path: urlpath.Path(target)}
 	}
 	r := &http.Request{Method: method, URL: u, RequestURI: target, Host: host, RemoteAddr: "@", Body: http.NoBody}
+	r.Proto, r.ProtoMajor, r.ProtoMinor = "HTTP/1.1", 1, 1
 	if https {
 		r.TLS = &tls.ConnectionState{HandshakeComplete: true, ServerName: urlpath.Host(host)}
 	}
