@@ -13,6 +13,9 @@ import (
 
 // record tells the logs, the placeholders and the metrics what was done with a request.
 func (h *Handler) record(v *visit, action Action) {
+	if v.Answer == engine.Page { // a refusal hides that from the audit
+		v.markAccessLog("robots_answer", "page")
+	}
 	if v.verdict.Action == engine.Ask {
 		h.recordChallenge(v, metrics.Asked)
 	}
@@ -38,6 +41,12 @@ func (h *Handler) recordViolation(v *visit, action Action) {
 		mark = "grace"
 	}
 	v.markAccessLog("robots_violation", mark)
+	if v.verdict.Group != "" {
+		group, rule, line := violation.Rule()
+		v.markAccessLog("robots_group", group)
+		v.markAccessLog("robots_rule", rule)
+		v.addToAccessLog(zap.Int("robots_line", line))
+	}
 }
 
 func (h *Handler) recordChallenge(v *visit, result metrics.ChallengeResult) {
@@ -59,8 +68,10 @@ func (v *visit) subject() record.Subject {
 	return record.Subject{Request: &v.Request, Verdict: &v.verdict}
 }
 
-func (v *visit) markAccessLog(field, value string) {
+func (v *visit) markAccessLog(name, value string) { v.addToAccessLog(zap.String(name, value)) }
+
+func (v *visit) addToAccessLog(field zap.Field) {
 	if extra, ok := v.http.Context().Value(caddyhttp.ExtraLogFieldsCtxKey).(*caddyhttp.ExtraLogFields); ok {
-		extra.Set(zap.String(field, value))
+		extra.Set(field)
 	}
 }

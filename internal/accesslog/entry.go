@@ -54,6 +54,7 @@ type Entry struct {
 
 	// Only Caddy's access log has these, which tell what the handler did.
 	Refused    bool          // it answered a violation itself, or showed the button; never under monitor
+	SawPage    bool          // the site answered with a page, which a refusal may then have replaced
 	TurnedAway bool          // the request's wait in the queue ended with a 503
 	Waited     time.Duration // in the queue
 	Challenge  string        // the field robots_challenge

@@ -172,6 +172,7 @@ func (p *parser) caddyEntry(f *fields) (Entry, error) {
 // readMarks reads the fields that the handler adds to a line of Caddy's access log.
 func (f *fields) readMarks(e *Entry) {
 	e.Challenge, e.Passed = f.text[fieldChallenge], f.text[fieldPassed]
+	e.SawPage = f.text[fieldAnswer] == "page"
 	e.TurnedAway, e.Waited = f.text[fieldQueue] == "turned_away", parseSeconds(f.text[fieldWaited])
 	mark := f.text[fieldMark]
 	if mark == "grace" {

@@ -45,6 +45,7 @@ const (
 	fieldMark
 	fieldChallenge
 	fieldPassed
+	fieldAnswer
 	fieldQueue
 	fieldWaited
 	fieldBot
@@ -99,6 +100,7 @@ var fieldNames = [fieldCount][]string{
 	fieldMark:      {"robots_violation"},
 	fieldChallenge: {"robots_challenge"},
 	fieldPassed:    {"robots_passed"},
+	fieldAnswer:    {"robots_answer"},
 	fieldQueue:     {"robots_queue"},
 	fieldWaited:    {"robots_waited"},
 	fieldBot:       {"bot"},

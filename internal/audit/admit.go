@@ -37,6 +37,9 @@ func (a *audit) admit(e *accesslog.Entry) error {
 	}
 
 	a.input.admit(e, place)
+	if place.Header != nil {
+		header = place.Header
+	}
 	target, ticket := challenge.CutTicket(urlpath.Target(e.URI))
 	a.buffer.add(request{
 		Entry:     *e,
@@ -44,6 +47,7 @@ func (a *audit) admit(e *accesslog.Entry) error {
 		origin:    place.Origin,
 		address:   place.Address,
 		exempt:    place.Exempt,
+		header:    place.Header,
 		target:    target,
 		hasTicket: ticket.Found,
 		client:    place.Site.Options.Policy.IdentifyRequest(header),

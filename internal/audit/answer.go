@@ -20,6 +20,7 @@ const (
 
 	hadPass         = "pass"
 	followedOwnLink = "own_link"
+	wasNoPage       = "not_a_page"
 	wasExempt       = "exempt"
 )
 
@@ -43,15 +44,15 @@ func (r *request) hasLoggedVerdict() bool { return r.Violation.Reason != "" || r
 // wasAnsweredByHandler reports whether the handler answered, so that the site's own answer is not known.
 func (r *request) wasAnsweredByHandler() bool { return r.Refused || r.TurnedAway }
 
-func (r *request) lacksContentType() bool {
-	return r.wasAnsweredByHandler() || (r.succeeded() && r.ContentType == "")
-}
-
-func (r *request) wouldGetPage() bool {
-	if r.wasAnsweredByHandler() {
-		return r.looksLikePage()
+// wouldGetPage reports whether the site answers the request with a page, and whether that is only a guess.
+func (r *request) wouldGetPage() (isPage, guessed bool) {
+	switch {
+	case r.SawPage, r.Passed == wasNoPage:
+		return r.SawPage, false
+	case r.wasAnsweredByHandler():
+		return r.looksLikePage(), true
 	}
-	return r.gotPage()
+	return r.gotPage(), r.succeeded() && r.ContentType == ""
 }
 
 func (r *request) gotPage() bool {

@@ -75,8 +75,9 @@ type request struct {
 	forwarded netip.Addr // whom a proxy says that it speaks for; invalid if the line does not say
 	viaCDN    bool       // as addressStats guesses
 	exempt    bool
-	hasTicket bool   // it had a ticket
-	target    string // without the ticket
+	header    http.Header // as a config changed it; nil stands for the logged one
+	hasTicket bool        // it had a ticket
+	target    string      // without the ticket
 	origin    urlpath.Origin
 
 	judgedByAnswer bool // the application made the page before the verdict, so a refusal saves it no time

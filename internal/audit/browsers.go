@@ -30,12 +30,6 @@ type browsers struct {
 func (a *audit) countBrowser(o *outcome, ruling policy.Ruling) {
 	t, r := a.tally, o.request
 	b := &t.browsers
-	if !a.predicts() {
-		b.countLoggedButton(r)
-	} else if o.action == engine.Ask {
-		b.asked++
-	}
-
 	seen := visitor{requests: 1, disallowed: ruling.Disallows() && r.Challenge != pressed, loadedAsset: r.loadedAsset()}
 	if seen.loadedAsset {
 		b.assets++
@@ -53,6 +47,16 @@ func (a *audit) countBrowser(o *outcome, ruling policy.Ruling) {
 		}
 	}
 	b.visitors.add(r.address.IP, seen)
+}
+
+// countButton takes any access line, since an app with a browser inside gets the button too.
+func (a *audit) countButton(o *outcome) {
+	b := &a.tally.browsers
+	if !a.predicts() {
+		b.countLoggedButton(o.request)
+	} else if o.action == engine.Ask {
+		b.asked++
+	}
 }
 
 func (b *browsers) countLoggedButton(r *request) {

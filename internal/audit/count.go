@@ -145,6 +145,7 @@ func (a *audit) outcomeOfLine(ctx context.Context, r *request) outcome {
 	}
 	o.disallowed = o.breaksDisallow() || ruling.Disallows()
 
+	a.countButton(&o)
 	if client.Kind == agent.Browser {
 		a.countBrowser(&o, ruling)
 		a.suspects.add(r, ruling.Disallows())

@@ -111,13 +111,19 @@ func (p *replay) judge(ctx context.Context, r *request) (verdict engine.Verdict,
 		Origin:  r.origin,
 		Method:  r.Method,
 		Target:  r.target,
-		Header:  p.header.fill(&r.Entry),
+		Header:  r.header,
 		Exempt:  r.exempt,
+	}
+	if r.header == nil {
+		question.Header = p.header.fill(&r.Entry)
 	}
 	question.Proof = p.passes.proofOf(r, question.Header)
 	verdict = e.Judge(ctx, question)
-	guessed = verdict.UnlessPage && r.lacksContentType()
-	if verdict.UnlessPage && r.wouldGetPage() {
+	if !verdict.UnlessPage {
+		return verdict, false
+	}
+	isPage, guessed := r.wouldGetPage()
+	if isPage {
 		question.Answer, r.judgedByAnswer = engine.Page, true
 		verdict = e.Judge(ctx, question)
 	}

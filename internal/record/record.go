@@ -60,12 +60,9 @@ func (v *Violation) MarshalLogObject(enc zapcore.ObjectEncoder) error {
 	enc.AddString("reason", verdict.Reason.String())
 	enc.AddString("action", v.Action)
 	if verdict.Group != "" {
-		rule, line := verdict.Rule.String(), verdict.Rule.Line
-		if verdict.Reason == engine.CrawlDelay {
-			rule, line = fmt.Sprintf("Crawl-delay: %g", verdict.Delay.Seconds()), verdict.DelayLine
-		}
-		enc.AddString("group", printable.CutForJSON(verdict.Group, maxLoggedName))
-		enc.AddString("rule", printable.CutForJSON(rule, maxLoggedRule))
+		group, rule, line := v.Rule()
+		enc.AddString("group", group)
+		enc.AddString("rule", rule)
 		enc.AddInt("line", line)
 	}
 	if verdict.Hash != "" {
@@ -75,6 +72,15 @@ func (v *Violation) MarshalLogObject(enc zapcore.ObjectEncoder) error {
 		enc.AddBool("grace", true)
 	}
 	return nil
+}
+
+// Rule returns the line of robots.txt that decided, as logs show it. The verdict must have a Group.
+func (v *Violation) Rule() (group, rule string, line int) {
+	rule, line = v.Verdict.Rule.String(), v.Verdict.Rule.Line
+	if v.Verdict.Reason == engine.CrawlDelay {
+		rule, line = fmt.Sprintf("Crawl-delay: %g", v.Verdict.Delay.Seconds()), v.Verdict.DelayLine
+	}
+	return printable.CutForJSON(v.Verdict.Group, maxLoggedName), printable.CutForJSON(rule, maxLoggedRule), line
 }
 
 // Placeholder is a caddy.ReplacerFunc for the record's fields. One that it leaves out is empty.
