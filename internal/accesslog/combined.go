@@ -11,47 +11,48 @@ import (
 // parseCombined reads
 //
 //	[host] address ident user [time] "request" status size "referrer" "user agent" ["forwarded for"] [more]
-func (p *parser) parseCombined(line string) (Entry, error) {
+func (p *parser) parseCombined(e *Entry, line string) error {
 	// The client chooses the user name, but cannot put a bare quote in it.
 	head, rest, ok := strings.Cut(line, `] "`)
 	bracket := strings.LastIndexByte(head, '[')
 	if !ok || bracket < 0 {
-		return Entry{}, errFormat
+		return errFormat
 	}
 	columns, inBrackets := cutBrackets(head[:bracket])
 	host, addr, ok := parseHostAndAddress(columns)
 	if !ok {
-		return Entry{}, errFormat
+		return errFormat
 	}
 	request, rest, ok := cutQuoted(rest)
 	if !ok {
-		return Entry{}, errCutOff
+		return errCutOff
 	}
 	status, rest, ok := cutNumber(rest)
 	if !ok {
-		return Entry{}, errFormat
+		return errFormat
 	}
 	size, rest, ok := cutNumber(rest)
 	if !ok {
-		return Entry{}, errFormat
+		return errFormat
 	}
 	referer, rest, err := cutHeader(rest)
 	if err != nil {
-		return Entry{}, err
+		return err
 	}
 	userAgent, rest, err := cutHeader(rest)
 	if err != nil {
-		return Entry{}, err
+		return err
 	}
 	t, err := p.times.parse(head[bracket+1:])
 	if err != nil {
-		return Entry{}, err
+		return err
 	}
 	method, uri, ok := parseRequest(unescape(request))
 	if !ok {
-		return Entry{Format: NotHTTP}, nil
+		*e = Entry{Format: NotHTTP}
+		return nil
 	}
-	e := Entry{
+	*e = Entry{
 		Format:    Brief,
 		Time:      t,
 		Client:    addr,
@@ -74,7 +75,7 @@ func (p *parser) parseCombined(line string) (Entry, error) {
 		e.Header = append(e.Header, HeaderField{"X-Forwarded-For", inBrackets})
 	}
 	e.AppTime, e.HasAppTime = trailingAppTime(rest)
-	return e, nil
+	return nil
 }
 
 // cutHeader reads a space and a quoted header, for which "-" means none.

@@ -26,7 +26,7 @@ func (p *durationParser) parse(text string) time.Duration {
 	case strings.HasSuffix(text, "s"):
 		d, _ := time.ParseDuration(text)
 		return max(d, 0)
-	case strings.ContainsAny(text, ".e"):
+	case strings.Contains(text, "."), strings.Contains(text, "e"):
 		p.unit = time.Second
 		return parseSeconds(text)
 	}

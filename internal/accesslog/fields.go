@@ -98,30 +98,31 @@ func (f *fields) isMessage() bool {
 }
 
 // entry tells by the fields what sort of line they are from, and reads them accordingly.
-func (p *parser) entry(f *fields) (Entry, error) {
+func (p *parser) entry(e *Entry, f *fields) error {
 	switch {
 	case f.isCaddyAccess():
-		return p.caddyEntry(f)
+		return p.caddyEntry(e, f)
 	case f.isRecord():
-		return p.recordEntry(f)
+		return p.recordEntry(e, f)
 	case f.isOtherAccess():
-		return p.otherEntry(f)
+		return p.otherEntry(e, f)
 	case f.isMessage():
-		return Entry{FromHandler: strings.HasPrefix(f.text[fieldLogger], recordLogger)}, nil
+		*e = Entry{FromHandler: strings.HasPrefix(f.text[fieldLogger], recordLogger)}
+		return nil
 	}
-	return Entry{}, errFormat
+	return errFormat
 }
 
 // request reads what every format says of a request.
-func (p *parser) request(f *fields, format Format) (Entry, error) {
+func (p *parser) request(e *Entry, f *fields, format Format) error {
 	if f.text[fieldTime] == "" {
-		return Entry{}, errNoTime
+		return errNoTime
 	}
 	t, err := p.times.parse(f.text[fieldTime])
 	if err != nil {
-		return Entry{}, err
+		return err
 	}
-	e := Entry{
+	*e = Entry{
 		Format:      format,
 		Time:        t,
 		Host:        f.text[fieldHost],
@@ -134,7 +135,7 @@ func (p *parser) request(f *fields, format Format) (Entry, error) {
 		ContentType: f.text[fieldContentType],
 	}
 	e.Client, e.Peer = f.addresses()
-	return e, nil
+	return nil
 }
 
 func (f *fields) addresses() (client, peer netip.Addr) {
@@ -146,27 +147,26 @@ func (f *fields) addresses() (client, peer netip.Addr) {
 	return client, parseAddress(peerText)
 }
 
-func (p *parser) caddyEntry(f *fields) (Entry, error) {
+func (p *parser) caddyEntry(e *Entry, f *fields) error {
 	if f.text[fieldPath] == "" {
-		return Entry{}, errNoURI
+		return errNoURI
 	}
 	if !f.hasHeaders {
-		return Entry{}, errNoUserAgent
+		return errNoUserAgent
 	}
-	e, err := p.request(f, Caddy)
-	if err != nil {
-		return Entry{}, err
+	if err := p.request(e, f, Caddy); err != nil {
+		return err
 	}
 	// Caddy stamps a line when the response has ended.
 	e.Duration = p.durations.parse(f.text[fieldDuration])
 	e.Time = e.Time.Add(-e.Duration)
 	e.Header = f.cloneHeader()
-	f.readMarks(&e)
+	f.readMarks(e)
 	e.HasAppTime = f.has(fieldDuration)
 	if !e.TurnedAway {
 		e.AppTime = max(e.Duration-e.Waited, 0)
 	}
-	return e, nil
+	return nil
 }
 
 // readMarks reads the fields that the handler adds to a line of Caddy's access log.
@@ -188,14 +188,13 @@ func (f *fields) readMarks(e *Entry) {
 	e.Refused = isRefusal && (mark != "" || e.Challenge == "asked") && !e.TurnedAway
 }
 
-func (p *parser) recordEntry(f *fields) (Entry, error) {
+func (p *parser) recordEntry(e *Entry, f *fields) error {
 	kind, err := agent.ParseKind(f.text[fieldKind])
 	if err != nil || f.text[fieldReason] == "" {
-		return Entry{}, errBadRecord
+		return errBadRecord
 	}
-	e, err := p.request(f, Record)
-	if err != nil {
-		return Entry{}, err
+	if err := p.request(e, f, Record); err != nil {
+		return err
 	}
 	e.Violation = Violation{
 		Bot:      f.text[fieldBot],
@@ -208,25 +207,25 @@ func (p *parser) recordEntry(f *fields) (Entry, error) {
 		Line:     int(wholeNumber(f.text[fieldLine])),
 		Grace:    f.text[fieldGrace] == "true",
 	}
-	return e, nil
+	return nil
 }
 
-func (p *parser) otherEntry(f *fields) (Entry, error) {
+func (p *parser) otherEntry(e *Entry, f *fields) error {
 	f.moveAddressList(fieldClient)
 	f.moveAddressList(fieldPeer)
-	e, err := p.request(f, Brief)
-	if err != nil {
-		return Entry{}, err
+	if err := p.request(e, f, Brief); err != nil {
+		return err
 	}
 	e.Method, e.URI = f.methodAndURI()
 	if e.URI == "" {
-		return Entry{Format: NotHTTP}, nil
+		*e = Entry{Format: NotHTTP}
+		return nil
 	}
 	f.addHeaderIfSent("Referer", f.text[fieldReferer])
 	f.addHeaderIfSent("X-Forwarded-For", f.text[fieldForwardedFor])
 	e.Header = f.cloneHeader()
 	e.AppTime, e.HasAppTime = p.otherAppTime(f, e.Status)
-	return e, nil
+	return nil
 }
 
 // moveAddressList takes several addresses in the place of one for X-Forwarded-For, which is what Traefik logs there.

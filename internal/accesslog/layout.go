@@ -96,14 +96,14 @@ func valuePattern(f field) string {
 	return `(?:[^"\\]|\\.)*?`
 }
 
-func (p *parser) parseLayout(l *Layout, line string) (Entry, error) {
+func (p *parser) parseLayout(e *Entry, l *Layout, line string) error {
 	values := l.pattern.FindStringSubmatch(line)
 	if values == nil {
-		return Entry{}, errFormat
+		return errFormat
 	}
 	var f fields
 	for i, name := range l.variables {
 		f.setNamed(name, unescape(values[i+1]))
 	}
-	return p.otherEntry(&f)
+	return p.otherEntry(e, &f)
 }

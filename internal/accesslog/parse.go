@@ -6,6 +6,7 @@ import (
 )
 
 // A parser turns lines into entries. The zero value is ready for use.
+// Its methods fill an entry in place, since copying one is a fair part of what a line costs.
 type parser struct {
 	layout    *Layout // the operator's own, or nil
 	times     timeParser
@@ -14,9 +15,9 @@ type parser struct {
 }
 
 // parse unwraps only a line that makes no sense as it is, which keeps the others fast.
-func (p *parser) parse(line string) (Entry, error) {
+func (p *parser) parse(line string) (e Entry, err error) {
 	for range maxLayers {
-		e, err := p.parseUnwrapped(line)
+		err = p.parseUnwrapped(&e, line)
 		if !errors.Is(err, errFormat) {
 			if e.isHeldOpen() {
 				e.AppTime = 0
@@ -34,38 +35,38 @@ func (p *parser) parse(line string) (Entry, error) {
 
 // parseUnwrapped picks a line's format by what precedes its first quote. No client's
 // text can end there, so none can make a line pass for another format.
-func (p *parser) parseUnwrapped(line string) (Entry, error) {
+func (p *parser) parseUnwrapped(e *Entry, line string) error {
 	if p.layout != nil {
-		if e, err := p.parseLayout(p.layout, line); !errors.Is(err, errFormat) {
-			return e, err
+		if err := p.parseLayout(e, p.layout, line); !errors.Is(err, errFormat) {
+			return err
 		}
 	}
 	head, _, _ := strings.Cut(line, `"`)
 	switch {
 	case strings.HasPrefix(head, "{"):
-		return p.parseJSON(line)
+		return p.parseJSON(e, line)
 	case strings.Contains(head, "\t"):
-		return p.parseConsole(line)
+		return p.parseConsole(e, line)
 	case strings.HasSuffix(head, " {") && !strings.HasSuffix(head, tabAsSpaces+"{"): // JSON can be found behind any prefix
-		return p.parseJSON(line[len(head)-1:])
+		return p.parseJSON(e, line[len(head)-1:])
 	case strings.HasPrefix(head, "["):
-		return p.parseKnownLayout(line)
+		return p.parseKnownLayout(e, line)
 	}
-	return p.parseCombined(line)
+	return p.parseCombined(e, line)
 }
 
-func (p *parser) parseJSON(line string) (Entry, error) {
+func (p *parser) parseJSON(e *Entry, line string) error {
 	f, err := p.readJSON(line)
 	if err != nil {
-		return Entry{}, err
+		return err
 	}
-	return p.entry(f)
+	return p.entry(e, f)
 }
 
 // parseConsole reads a line of Caddy's console encoder, whose columns are parted by tabs:
 //
 //	time level [logger] [caller] message [fields]
-func (p *parser) parseConsole(line string) (Entry, error) {
+func (p *parser) parseConsole(e *Entry, line string) error {
 	head, _, hasObject := strings.Cut(line, "\t{")
 	object := "{}"
 	if hasObject {
@@ -73,25 +74,25 @@ func (p *parser) parseConsole(line string) (Entry, error) {
 	}
 	columns := strings.Split(head, "\t")
 	if len(columns) < 3 || parseTime(columns[0]).IsZero() {
-		return Entry{}, errFormat
+		return errFormat
 	}
 	f, err := p.readJSON(object)
 	if err != nil {
-		return Entry{}, err
+		return err
 	}
 	f.text[fieldTime], f.text[fieldLevel], f.text[fieldMessage] = columns[0], columns[1], columns[len(columns)-1]
 	f.text[fieldLogger] = ""
 	if len(columns) > 3 {
 		f.text[fieldLogger] = columns[2]
 	}
-	return p.entry(f)
+	return p.entry(e, f)
 }
 
-func (p *parser) parseKnownLayout(line string) (Entry, error) {
+func (p *parser) parseKnownLayout(e *Entry, line string) error {
 	for _, layout := range knownLayouts() {
-		if e, err := p.parseLayout(layout, line); !errors.Is(err, errFormat) {
-			return e, err
+		if err := p.parseLayout(e, layout, line); !errors.Is(err, errFormat) {
+			return err
 		}
 	}
-	return p.parseCombined(line) // its virtual host may be an IPv6 address
+	return p.parseCombined(e, line) // its virtual host may be an IPv6 address
 }

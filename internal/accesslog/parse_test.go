@@ -377,8 +377,9 @@ func BenchmarkParse(b *testing.B) {
 		b.Run(name, func(b *testing.B) {
 			var p parser
 			for b.Loop() {
-				_, err := p.parse(line)
-				testkit.Must(b, err)
+				if _, err := p.parse(line); err != nil {
+					b.Fatal(err)
+				}
 			}
 		})
 	}
