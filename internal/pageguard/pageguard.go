@@ -37,7 +37,7 @@ func Serve(w http.ResponseWriter, r *http.Request, next Handler, refuse func() b
 	*r = *r.WithContext(ctx)
 	defer func() { *r = *r.WithContext(outer) }()
 
-	g := &guard{ResponseWriter: w, refuse: refuse, abort: cancel}
+	g := &guard{ResponseWriter: w, answer: answer{header: w.Header()}, refuse: refuse, abort: cancel}
 	before := w.Header().Clone()
 	defer func() {
 		if g.state != dropping {
@@ -56,7 +56,7 @@ func Serve(w http.ResponseWriter, r *http.Request, next Handler, refuse func() b
 
 // Watch lets next answer, and calls found if it sends a page. It changes and delays nothing.
 func Watch(w http.ResponseWriter, r *http.Request, next Handler, found func()) error {
-	g := &guard{ResponseWriter: w, watchOnly: true, refuse: func() bool {
+	g := &guard{ResponseWriter: w, answer: answer{header: w.Header()}, watchOnly: true, refuse: func() bool {
 		found()
 		return false
 	}}
@@ -78,9 +78,9 @@ type guard struct {
 	abort     context.CancelFunc
 	watchOnly bool // everything has been passed on already, also while undecided
 
+	answer  // its body is held only while undecided
 	state   state
-	status  int    // 0 until the handler has chosen one
-	start   []byte // of the body, while undecided
+	needed  int // how much of the body it takes to decide
 	drained int
 }
 
@@ -90,7 +90,7 @@ func (g *guard) serve(r *http.Request, next Handler) error {
 		return err // the server answers, with an error's status
 	}
 	if g.state == undecided {
-		g.decide(isPage(g.status, g.Header(), g.start))
+		g.decide()
 	}
 	return err
 }
@@ -108,8 +108,9 @@ func (g *guard) WriteHeader(status int) {
 		return
 	}
 	g.status = status
-	if !needsBody(status, g.Header()) {
-		g.decide(isPage(status, g.Header(), nil))
+	g.needed = g.bytesNeeded()
+	if g.needed == 0 {
+		g.decide()
 	}
 }
 
@@ -141,10 +142,10 @@ func (g *guard) Write(p []byte) (int, error) {
 
 // sniff holds as much of p as it takes to decide, and returns how much that was.
 func (g *guard) sniff(p []byte) int {
-	n := min(len(p), sniffLength-len(g.start))
+	n := min(len(p), g.needed-len(g.start))
 	g.start = append(g.start, p[:n]...)
-	if len(g.start) == sniffLength {
-		g.decide(isPage(g.status, g.Header(), g.start))
+	if len(g.start) == g.needed {
+		g.decide()
 	}
 	return n
 }
@@ -169,8 +170,8 @@ func (g *guard) ReadFrom(r io.Reader) (int64, error) {
 // FlushError is what [http.ResponseController] calls. A stream waits for no more than its first words.
 func (g *guard) FlushError() error {
 	g.begin()
-	if g.state == undecided && showsType(g.Header(), g.start) {
-		g.decide(isPage(g.status, g.Header(), g.start))
+	if g.state == undecided && g.showsType() {
+		g.decide()
 	}
 	if !g.forwards() {
 		return nil
@@ -182,8 +183,8 @@ func (g *guard) FlushError() error {
 func (g *guard) Unwrap() http.ResponseWriter { return g.ResponseWriter }
 
 // decide ends the undecided state.
-func (g *guard) decide(isPage bool) {
-	if isPage && g.refuse() {
+func (g *guard) decide() {
+	if g.isPage() && g.refuse() {
 		g.state = dropping
 		time.AfterFunc(drainTime, g.abort)
 		return

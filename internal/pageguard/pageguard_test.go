@@ -2,6 +2,7 @@ package pageguard
 
 import (
 	"bufio"
+	"compress/gzip"
 	"errors"
 	"fmt"
 	"io"
@@ -25,8 +26,8 @@ func (s site) ServeHTTP(w http.ResponseWriter, r *http.Request) error {
 
 func flush(w http.ResponseWriter) { _ = http.NewResponseController(w).Flush() }
 
-// answer sends each piece and flushes it. An empty contentType names no type.
-func answer(status int, contentType string, pieces ...string) site {
+// sending sends each piece and flushes it. An empty contentType names no type.
+func sending(status int, contentType string, pieces ...string) site {
 	return func(w http.ResponseWriter, _ *http.Request) {
 		w.Header().Set("X-Secret", "1")
 		w.Header().Set("X-Before", "changed")
@@ -48,28 +49,74 @@ func content(name, text string) site {
 	}
 }
 
+// untyped serves a range of a text without a Content-Type, as Caddy does for a file with an unknown extension.
+func untyped(ranges, text string) site {
+	return func(w http.ResponseWriter, r *http.Request) {
+		r.Header.Set("Range", ranges)
+		w.Header()["Content-Type"] = nil
+		http.ServeContent(w, r, "", time.Time{}, strings.NewReader(text))
+	}
+}
+
+func withHeader(name, value string, next site) site {
+	return func(w http.ResponseWriter, r *http.Request) {
+		w.Header().Set(name, value)
+		next(w, r)
+	}
+}
+
+// zipped sends a compressed text, and flushes after its first few bytes.
+func zipped(contentType, text string) site {
+	var body strings.Builder
+	z := gzip.NewWriter(&body)
+	_, _ = io.WriteString(z, text)
+	_ = z.Close()
+	return withHeader("Content-Encoding", "gzip", sending(200, contentType, body.String()[:12], body.String()[12:]))
+}
+
 var answers = map[string]struct {
 	site   site
 	isPage bool
 }{
-	"HTML":                 {answer(200, "Text/HTML ; charset=utf-8", "a"), true},
-	"XHTML":                {answer(200, "application/xhtml+xml", "a"), true},
-	"a range":              {answer(206, "text/html", "a"), true},
-	"several ranges":       {content("a.html", page), true},
-	"no type":              {answer(200, "", page), true},
-	"no type, after space": {answer(200, "", "\n", " ", page), true},
-	"no type, and long":    {answer(200, "", page+strings.Repeat("a", 5000)), true},
-	"no call at all":       {func(w http.ResponseWriter, _ *http.Request) { w.Header().Set("Content-Type", "text/html") }, true},
-	"copied":               {func(w http.ResponseWriter, _ *http.Request) { _, _ = io.CopyN(w, strings.NewReader(page), 30) }, true},
+	"HTML":                     {sending(200, "Text/HTML ; charset=utf-8", "a"), true},
+	"XHTML":                    {sending(200, "application/xhtml+xml", "a"), true},
+	"a range":                  {sending(206, "text/html", "a"), true},
+	"several ranges":           {content("a.html", page), true},
+	"no type":                  {sending(200, "", page), true},
+	"no type, after space":     {sending(200, "", "\n", " ", page), true},
+	"no type, and long":        {sending(200, "", page+strings.Repeat("a", 5000)), true},
+	"no call at all":           {func(w http.ResponseWriter, _ *http.Request) { w.Header().Set("Content-Type", "text/html") }, true},
+	"copied":                   {func(w http.ResponseWriter, _ *http.Request) { _, _ = io.CopyN(w, strings.NewReader(page), 30) }, true},
+	"the type twice":           {sending(200, "text/html,text/html", "a"), true},
+	"HTML as the last type":    {sending(200, "text/plain; charset=utf-8, TEXT/HTML", "a"), true},
+	"no semicolon":             {sending(200, "text/html charset=utf-8", "a"), true},
+	"a type in quotes":         {sending(200, `"text/html"`, "a"), true},
+	"a type that is none":      {sending(200, "*/*", page), true},
+	"no type, from byte 1":     {untyped("bytes=1-", page), true},
+	"no type, the end":         {untyped("bytes=-9", page), true},
+	"no type, tags come late":  {untyped("bytes=40-", page+strings.Repeat("a", 2000)+"</p>"), true},
+	"no type, several ranges":  {untyped("bytes=0-3,4-", page), true},
+	"no type, gzip":            {zipped("", page), true},
+	"gzip with a guessed type": {zipped("application/x-gzip", page), true},
+	"no type, Brotli":          {withHeader("Content-Encoding", "br", sending(200, "", "\x1b\x00")), true},
+	"a handover with a body":   {withHeader("X-Accel-Redirect", "/a.zip", sending(200, "text/html", "a")), true},
+	"a handover of a page":     {withHeader("X-Accel-Redirect", "/cache/a.html", sending(200, "text/html")), true},
 
-	"JSON":                     {answer(200, "application/json", page), false},
-	"an error":                 {answer(404, "text/html", page), false},
-	"a redirect":               {answer(302, "text/html", page), false},
-	"several ranges of a file": {content("a.txt", page), false},
-	"text without a type":      {answer(201, "", "a", "b"), false},
-	"long, without a type":     {answer(200, "", "\n", strings.Repeat("ab", 5000)), false},
-	"empty":                    {answer(200, ""), false},
-	"no content":               {answer(204, "text/html"), false},
+	"X-Accel-Redirect":              {withHeader("X-Accel-Redirect", "/a.zip", sending(200, "text/html", "")), false},
+	"X-Sendfile":                    {withHeader("X-Sendfile", "/srv/a", sending(200, "text/html", "\n")), false},
+	"a range of an untyped text":    {untyped("bytes=1-", strings.Repeat("Ann <ann@a.test>\n", 500)), false},
+	"a range of an untyped archive": {untyped("bytes=1-", "a\x00\x01"+page), false},
+	"several ranges of it":          {untyped("bytes=0-1,2-", "a\x00\x01"+page), false},
+	"an untyped text, gzip":         {zipped("", "a text"), false},
+	"a comma in a parameter":        {sending(200, `text/plain; name="a,b.html"`, page), false},
+	"JSON":                          {sending(200, "application/json", page), false},
+	"an error":                      {sending(404, "text/html", page), false},
+	"a redirect":                    {sending(302, "text/html", page), false},
+	"several ranges of a file":      {content("a.txt", page), false},
+	"text without a type":           {sending(201, "", "a", "b"), false},
+	"long, without a type":          {sending(200, "", "\n", strings.Repeat("ab", 5000)), false},
+	"empty":                         {sending(200, ""), false},
+	"no content":                    {sending(204, "text/html"), false},
 }
 
 func TestServeDropsAPageWholeAndLeavesTheRestAlone(t *testing.T) {
@@ -109,7 +156,7 @@ func TestAStreamIsNotHeldBack(t *testing.T) {
 		read := make(chan struct{})
 		server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 			_, _ = Serve(w, r, site(func(w http.ResponseWriter, r *http.Request) {
-				answer(200, contentType, "data: 1\n", "")(w, r)
+				sending(200, contentType, "data: 1\n", "")(w, r)
 				<-read
 			}), func() bool { return true })
 		}))
@@ -134,7 +181,7 @@ func TestAPageThatGoesOnIsBrokenOff(t *testing.T) {
 		"stalled": func(_ http.ResponseWriter, r *http.Request) { <-r.Context().Done() },
 	} {
 		dropped, err := Serve(httptest.NewRecorder(), httptest.NewRequest(http.MethodGet, "/", nil), site(func(w http.ResponseWriter, r *http.Request) {
-			answer(200, "text/html")(w, r)
+			sending(200, "text/html")(w, r)
 			rest(w, r)
 			panic(http.ErrAbortHandler)
 		}), func() bool { return true })
