@@ -79,6 +79,10 @@ func parseRow(record []string) (*row, error) {
 			r.IgnoresCrawlDelay = true
 		case "nostar":
 			r.IgnoresStar = true
+		case "links":
+			r.OpensLinks = true
+		case "indexes":
+			r.ReadsIndexes = true
 		case "shares":
 			r.SharesHeaderWith = append(r.SharesHeaderWith, value)
 		case "brand":

@@ -61,6 +61,8 @@ func (cl *claim) isClient(i int, r *row) bool {
 	switch {
 	case p.compatible:
 		return true
+	case r.OpensLinks: // Office adds its name to that of Internet Explorer, but "Word" alone may be anything
+		return !r.common || (!cl.browser && (p.slashed || len(cl.products) == 1))
 	case cl.browser && r.Kind == App:
 		// A mail program that shows a page is a browser, or a crawler's disguise.
 		return cl.hasBotContact() && !cl.hasOwn(cl.saysBot)

@@ -364,7 +364,7 @@ func TestStrangers(t *testing.T) {
 	}
 }
 
-func TestContactOnly(t *testing.T) {
+func TestMayBeScript(t *testing.T) {
 	for userAgent, want := range map[string]bool{
 		"Foo/1.0 (+https://foo.example)":                         true,
 		"Foo/1.0 (me@foo.example; Windows)":                      true,
@@ -376,10 +376,15 @@ func TestContactOnly(t *testing.T) {
 		"Foo/1.0 (+https://foo.example/bot.html)":                false,
 		"Foo/1.0 (+https://foo.example) Scrapy/2.13":             false,
 		"Foo/1.0 (+https://foo.example) python-requests/2.32":    false,
+		"FooBot/1.0 (https://foo.example; bot@foo.example)":      true,
+		"shopping-list/1.0 (+https://foo.example)":               true,
+		"FooCrawler/1.0 (me@foo.example)":                        false,
+		"GPTBot-Preview/1.0 (me@foo.example)":                    false,
+		"Foo/1.0 (me@foo.example) Scrapy/2.13":                   false,
 		"Barkrowler/0.9 (+https://babbar.tech)":                  false,
 	} {
-		if got := NewIdentifier(nil).Identify(userAgent); got.ContactOnly != want || !got.Kind.Crawls() {
-			t.Errorf("%q is %+v, want ContactOnly %t", userAgent, got, want)
+		if got := NewIdentifier(nil).Identify(userAgent); got.MayBeScript != want || !got.Kind.Crawls() {
+			t.Errorf("%q is %+v, want MayBeScript %t", userAgent, got, want)
 		}
 	}
 }

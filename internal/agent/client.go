@@ -23,8 +23,12 @@ type Client struct {
 	// SharesHeaderWith holds the robots.txt names of other crawlers that send this client's User-Agent.
 	SharesHeaderWith []string
 
-	// ContactOnly is set for an unknown client that is a Crawler only because it gives a contact address.
-	ContactOnly bool
+	// MayBeScript is set for an unknown Crawler that gives a contact address, and does not say that it crawls.
+	MayBeScript bool
+	// OpensLinks is set for an office program, which fetches a link itself before it opens the browser.
+	OpensLinks bool
+	// ReadsIndexes is set for a package tool that finds its files in HTML lists.
+	ReadsIndexes bool
 
 	Proof Proof
 }

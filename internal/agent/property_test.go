@@ -30,8 +30,8 @@ func wellFormed(c *Client) error {
 		return err
 	}
 	switch {
-	case c.ContactOnly && c.Kind != Crawler:
-		return errors.New("it is no crawler, but ContactOnly")
+	case c.MayBeScript && c.Kind != Crawler:
+		return errors.New("it is no crawler, but MayBeScript")
 	case c.Kind == Browser && len(c.Names) > 0:
 		return errors.New("a browser has names")
 	case c.Known:

@@ -28,14 +28,22 @@ func (cl *claim) unknownClient() *Client {
 		return browser
 	}
 
+	mayBeScript := contactOnly || (kind == Crawler && cl.isScriptCalledBot(library))
 	names := cl.names()
 	if len(names) == 0 {
-		return &Client{Name: shownName(shorten(page(cl.contact))), Kind: kind, ContactOnly: contactOnly}
+		return &Client{Name: shownName(shorten(page(cl.contact))), Kind: kind, MayBeScript: mayBeScript}
 	}
 	if library != nil && kind == library.Kind && containsFold(library.Names, names[0]) {
 		return &library.Client
 	}
-	return &Client{Name: shownName(names[0]), Kind: kind, Names: names, ContactOnly: contactOnly}
+	return &Client{Name: shownName(names[0]), Kind: kind, Names: names, MayBeScript: mayBeScript}
+}
+
+// isScriptCalledBot holds for a name such as "FooBot/1.0 (https://foo.example)", which wikis ask
+// of their scripts. A crawler says that it crawls, or puts a plus before its address.
+func (cl *claim) isScriptCalledBot(library *row) bool {
+	crawls := hasAny(lower(cl.text), crawlerWords) || cl.hasOwn(cl.extendsBotName) || (library != nil && library.Kind == Crawler)
+	return cl.contact != "" && !strings.HasPrefix(cl.contact, "+") && !cl.saysCompatible() && !crawls
 }
 
 func (cl *claim) library() *row {

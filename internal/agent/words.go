@@ -85,7 +85,7 @@ var (
 
 	// contactHints judge a client that would be a crawler only for giving its address.
 	contactHints = hints{
-		{Crawler, []string{"scraping", "pping"}}, // no pings: "shopping", "mapping"
+		{Crawler, []string{"scraping"}},
 		{Service, []string{"cron", "ping", "proxy", "cdn", "alert"}},
 		{Feed, []string{"reader", "subscriber"}},
 		{Crawler, []string{"index", "harvest", "scan", "search"}},
@@ -129,6 +129,8 @@ func hasWord(text, word string) bool {
 		return hasWordWhere(text, word, func(before, after string) bool {
 			return !startsWithLetter(after) && !strings.HasSuffix(before, "cu")
 		})
+	case "ping": // not "shopping" or "mapping"
+		return hasWordWhere(text, word, func(before, _ string) bool { return !strings.HasSuffix(before, "p") })
 	case "irc": // it must start a word: not "circle"
 		return hasWordWhere(text, word, func(before, _ string) bool {
 			return before == "" || !isLetter(before[len(before)-1])

@@ -41,14 +41,14 @@ allowed  /robots.txt  (this path is always allowed)
 
 func TestCheckTakesThePolicyOptions(t *testing.T) {
 	for args, want := range map[string]verdict{
-		"--user-agent=curl/8":                   {Allowed: true, Unbound: "no group names it, and * does not bind its kind"},
+		"--user-agent=curl/8":                   {Allowed: true, Unbound: "no group names it, and the * rules do not apply to this kind of client"},
 		"--user-agent=curl/8 --bind=feed,tool":  {Rule: "Disallow: /old/", Line: 4},
 		"--user-agent=Foo/1 --bot=Foo=crawler":  {Rule: "Disallow: /old/", Line: 4},
 		"--user-agent=":                         {Rule: "Disallow: /old/", Line: 4},
 		"--user-agent=GPTBot --spare=ai":        {Allowed: true, Unbound: "this client is spared"},
 		"--user-agent=GPTBot --no-repair":       {Allowed: true},
 		"--user-agent=GPTBot --disallow=GPTBot": {Rule: "Disallow: /", Line: 7},
-		"--user-agent=axios/1.7 --method=post":  {Allowed: true, Unbound: "no group names it, and * binds its kind only on GET and HEAD"},
+		"--user-agent=axios/1.7 --method=post":  {Allowed: true, Unbound: "no group names it, and for this kind of client the * rules apply only to GET and HEAD"},
 	} {
 		status, stdout, _ := runCommand(checked, append([]string{"check", "--robots=-", "--format=json", "/old/"}, strings.Fields(args)...)...)
 		var report checkReport

@@ -11,11 +11,11 @@ import (
 // punish refuses a violation, with the ban, the strike and the tarpit that it has earned. A strike needs a confirmed
 // copy, since the site may have dropped the rule. The trap does not: its line is in every version that we serve.
 func (e *Engine) punish(v *visit, verdict Verdict) Verdict {
-	verdict = refuse(v, verdict)
+	verdict = e.refuse(v, verdict)
 	if e.Tarpit && !v.isSearchEngine() && !v.mayBePerson() {
 		verdict.Action = Tarpit
 	}
-	if v.Address.Shared() || v.isSearchEngine() {
+	if v.Address.Shared() || v.isSearchEngine() || v.hasPressed() {
 		return verdict
 	}
 	ban := store.Ban{Address: v.network(), Bot: v.Client.Name, Host: v.Origin.Host, URI: v.Target}
@@ -36,8 +36,8 @@ func (v *visit) isIncidental() bool {
 	if v.onlyCrawls() {
 		return false
 	}
-	previewsLink := v.Client.Kind == agent.Preview && !v.isSpoofed()
-	return previewsLink || v.isPrefetch() || v.isEmbedded() || v.isCrossSite()
+	opensLinks := v.Client.Kind == agent.Preview || v.Client.OpensLinks
+	return (opensLinks && !v.isSpoofed()) || v.isPrefetch() || v.isEmbedded() || v.isCrossSite()
 }
 
 // bannedFor returns how long a ban will still refuse this request, or 0.

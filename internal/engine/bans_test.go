@@ -53,6 +53,9 @@ func TestWhomTheTrapBans(t *testing.T) {
 		"a preload over plain HTTP":     {chrome, []edit{with("Accept: */*", language, "Referer: http://site.test/")}, false, false},
 		"the same, forged over HTTPS":   {chrome, []edit{overHTTPS, with("Accept: */*", language)}, true, true},
 		"Node's fetch as Chrome":        {chrome, []edit{with("Accept: */*", "Accept-Language: *")}, true, true},
+		"a browser with a pass":         {chrome, []edit{opening, showing(Pressed)}, false, false},
+		"a crawler with a pass":         {"GPTBot", []edit{opening, showing(Pressed)}, true, true},
+		"Word":                          {word, nil, false, false},
 		"a prefetch":                    {chrome, []edit{opening, with("Sec-Purpose: prefetch")}, false, false},
 		"Turbo's prefetch":              {chrome, []edit{with("Accept: text/html", "X-Sec-Purpose: prefetch")}, false, false},
 	} {
@@ -94,6 +97,9 @@ func TestWhomABanRefuses(t *testing.T) {
 		{chrome, []edit{opening, method("POST")}, passes, passes},
 		{"MyShop/4.2 (iPhone; iOS 17.5)", []edit{opening}, bannedAsks, passes},
 		{chrome, []edit{with("Sec-Fetch-Dest: image")}, banned, passes},
+		{chrome, []edit{with("Sec-Fetch-Dest: empty", "Sec-Fetch-Mode: navigate")}, bannedAsks, passes},
+		{chrome, []edit{with("Sec-Fetch-Dest: empty", "Sec-Fetch-Mode: same-origin", "Accept: text/html")}, bannedAsks, passes},
+		{chrome, []edit{with("Sec-Fetch-Dest: empty", "Sec-Fetch-Mode: cors")}, banned, passes},
 		{chrome, []edit{opening, showing(Pressed)}, passes, passes},
 		{"CCBot", []edit{showing(Pressed)}, banned, banned},
 	} {

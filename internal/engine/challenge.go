@@ -5,77 +5,70 @@ import "github.com/caddyrobotsenforce/caddy-robots-enforce/internal/source"
 // byChallenge asks a browser to press the button before it gets a disallowed page.
 // Headers decide only who is asked, and never who is refused.
 func (e *Engine) byChallenge(v *visit, file *source.Copy, verdict Verdict) Verdict {
-	if e.Challenge == AskNever || !v.isRead() || v.hasPressed() || !starDisallows(file, v.Target) {
+	if e.Challenge == AskNever || !v.isRead() || !starDisallows(file, v.Target) {
 		return verdict
 	}
 	verdict.Ruling = e.Policy.Rule(file.Version, v.query(true))
-
-	when := e.whenToAsk(v)
-	if when == askNever {
-		return verdict
+	verdict.Excuse = e.excuseFromChallenge(v)
+	if verdict.Excuse == NoPage && v.Answer == Page {
+		verdict.Excuse = NoExcuse
 	}
-	if when == askIfPage && v.Answer != Page {
+
+	switch {
+	case verdict.Excuse == NoPage:
 		verdict.UnlessPage = v.Answer == Unseen
-		return verdict
-	}
-
-	verdict.Excuse = NoExcuse
-	verdict.Action = Ask
-	if v.isPrefetch() {
+	case verdict.Excuse == NoExcuse && v.isPrefetch():
 		verdict.Action = Decline
+	case verdict.Excuse == NoExcuse:
+		verdict.Action = Ask
 	}
 	return verdict
 }
-
-func (v *visit) hasPressed() bool { return v.ShowsPages() && v.Proof == Pressed }
 
 func starDisallows(file *source.Copy, target string) bool {
 	return file != nil && file.Location != target && file.StarDisallows(target)
 }
 
-// asking is when a browser is asked.
-type asking uint8
-
-const (
-	askNever asking = iota
-	askIfPage
-	askNow
-)
-
-// whenToAsk tells the first page of a visit from what the site's own pages ask for.
-func (e *Engine) whenToAsk(v *visit) asking {
+// excuseFromChallenge tells the first page of a visit, which has NoExcuse, from what the site's own pages ask for.
+// NoPage is for a request that may be for a file. It costs the site an answer, so a plain scraper does not get it.
+func (e *Engine) excuseFromChallenge(v *visit) Excuse {
 	trustsOwnLinks := e.Challenge != AskAlways && v.Proof != BadTicket
-
-	switch v.fetchDest() {
-	case "document":
-		return askUnless(trustsOwnLinks && v.fetchSite() == "same-origin")
-	case "image", "style", "script", "font", "audio", "video", "track":
-		return askIfPage
-	case "":
-		return v.whenToAskWithoutFetchHeaders(trustsOwnLinks)
-	}
-	return askNever // a fetch, a frame or a worker, which nobody could press a button for
-}
-
-func (v *visit) whenToAskWithoutFetchHeaders(trustsOwnLinks bool) asking {
 	switch {
-	case v.acceptsResource(), v.isWebSocket():
-		return askIfPage
-	case v.acceptsHTML():
-		return askUnless(trustsOwnLinks && v.hasOwnReferrer() && !v.lacksFetchHeaders())
-	case v.hasLanguage():
-		return askNever // a script's fetch over plain HTTP
-	case v.claimsChromeOrFirefox(), !v.hasOwnReferrer():
-		return askNow
-	case trustsOwnLinks:
-		return askNever
+	case v.hasPressed():
+		return HasPass
+	case v.isAsset():
+		return NoPage
+	case v.fetchDest() == "document":
+		return excuseIf(trustsOwnLinks && v.fetchSite() == "same-origin", OwnLink)
+	case v.fetchDest() != "":
+		return PartOfPage // a fetch, a frame or a worker, which nobody could press a button for
 	}
-	return askIfPage // a small browser, whose links and images look alike
+	return v.excuseWithoutFetchHeaders(trustsOwnLinks)
 }
 
-func askUnless(passes bool) asking {
-	if passes {
-		return askNever
+func (v *visit) excuseWithoutFetchHeaders(trustsOwnLinks bool) Excuse {
+	switch {
+	case v.isWebSocket(), v.acceptsFeed():
+		return NoPage
+	case v.lacksFetchHeaders():
+		return excuseIf(!v.acceptsHTML() && (v.hasLanguage() || v.namesFile()), NoPage)
+	case v.Origin.HTTPS && v.claimsCurrentSafari():
+		return excuseIf(v.hasLanguage() || v.namesFile(), NoPage) // Safari's own downloads, and Homebrew's
+	case v.acceptsHTML():
+		return excuseIf(trustsOwnLinks && v.hasOwnReferrer(), OwnLink)
+	case v.hasLanguage():
+		return PartOfPage // a script's fetch over plain HTTP, or in an old browser
+	case v.claimsChromeOrFirefox(), !v.hasOwnReferrer():
+		return excuseIf(v.namesFile(), NoPage)
+	case trustsOwnLinks:
+		return OwnLink
 	}
-	return askNow
+	return NoPage // a small browser, whose links and images look alike
+}
+
+func excuseIf(holds bool, excuse Excuse) Excuse {
+	if holds {
+		return excuse
+	}
+	return NoExcuse
 }

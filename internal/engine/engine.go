@@ -55,8 +55,10 @@ func (o Options) Bans() bool { return o.Policy.SetsTrap() || o.countsStrikes() }
 // NeedsStore reports whether the options remember anything from one request to the next.
 func (o Options) NeedsStore() bool { return o.Bans() || o.Burst > 0 }
 
-// MayAsk reports whether a browser can ever be shown the button.
-func (o Options) MayAsk() bool { return o.Challenge != AskNever || o.Bans() }
+// MayAsk reports whether a client can ever be shown the button.
+func (o Options) MayAsk() bool {
+	return o.Challenge != AskNever || o.Bans() || o.Policy.KeepsFromPagesOnly(agent.App)
+}
 
 func (o Options) countsStrikes() bool { return o.Strikes.After > 0 }
 

@@ -19,6 +19,7 @@ import (
 const (
 	chrome = "Mozilla/5.0 (X11; Linux x86_64) AppleWebKit/537.36 (KHTML, like Gecko) Chrome/141.0.0.0 Safari/537.36"
 	lynx   = "Lynx/2.9.0 libwww-FM/2.14"
+	word   = "Microsoft Office Word 2014"
 	python = "python-requests/2.32"
 
 	rules = "User-agent: *|Disallow: /private/"

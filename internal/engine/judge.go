@@ -15,21 +15,26 @@ import (
 // Judge says what is to be done with a request, and gives it the strike or the ban that it has earned.
 // Wherever it is in doubt, the request passes.
 func (e *Engine) Judge(ctx context.Context, r Request) Verdict {
-	if policy.IsAlwaysAllowed(r.Target) {
-		return Verdict{Excuse: AlwaysAllowed}
-	}
-	if r.Exempt {
-		return Verdict{Excuse: Exempt}
-	}
-	v := &visit{Request: r, identity: e.identify(ctx, &r)}
+	v := &visit{Request: r}
 	verdict := e.judge(ctx, v)
 	verdict.Identity = v.identity
+	verdict.despiteRule = verdict.Excuse != NoExcuse && e.isDisallowed(v, &verdict)
 	return verdict
 }
 
 func (e *Engine) judge(ctx context.Context, v *visit) Verdict {
+	if policy.IsAlwaysAllowed(v.Target) {
+		return Verdict{Excuse: AlwaysAllowed}
+	}
+	if v.Exempt {
+		return Verdict{Excuse: Exempt}
+	}
+	v.identity = e.identify(ctx, &v.Request)
 	if e.Policy.Spares(v.Client) && !v.isSpoofed() {
 		return Verdict{Excuse: Spared}
+	}
+	if v.isHealthCheck() && !v.isSpoofed() {
+		return Verdict{Excuse: HealthCheck}
 	}
 	if e.RefuseSpoofed && v.isSpoofed() {
 		return e.punish(v, Verdict{Reason: Spoofed})
@@ -55,7 +60,7 @@ func (e *Engine) judge(ctx context.Context, v *visit) Verdict {
 	case bannedFor > 0:
 		return e.punish(v, Verdict{Reason: Banned, Hash: verdict.Hash, Wait: bannedFor})
 	case inGrace:
-		return refuse(v, verdict)
+		return e.refuse(v, verdict)
 	case verdict.Reason == Disallowed:
 		return e.punish(v, verdict)
 	case verdict.Excuse == Person:
@@ -105,7 +110,7 @@ func (e *Engine) byFile(v *visit, file *source.Copy) Verdict {
 		return Verdict{Excuse: IsTheFile}
 	}
 	// Only a client that the served file warns of the trap can be caught in it.
-	if file.HasTrap() && e.Policy.IsTrap(v.Target) && !v.isIncidental() {
+	if file.HasTrap() && e.Policy.IsTrap(v.Target) && !v.isIncidental() && !v.hasPressed() {
 		if ruling := e.Ruling(file.Version, &v.Request, v.identity); ruling.Disallows() {
 			return Verdict{Reason: Trap, Ruling: ruling, Hash: file.Hash}
 		}
@@ -139,20 +144,39 @@ func (e *Engine) byAnswer(v *visit, file *source.Copy, verdict Verdict) Verdict 
 	page := *v
 	page.Answer = Page
 	ifPage := e.byFile(&page, file)
-	switch {
-	case e.bannedFor(&page) > 0:
-		verdict.UnlessPage = true
-	case ifPage.IsViolation(), e.isRateLimited(&page, ifPage):
+	if ifPage.IsViolation() || e.bannedFor(&page) > 0 || e.isRateLimited(&page, ifPage) {
 		verdict.UnlessPage, verdict.Ruling = true, ifPage.Ruling
 	}
 	return verdict
 }
 
-// refuse blocks a violation, but shows the button where a person's address is at fault.
-func refuse(v *visit, verdict Verdict) Verdict {
-	isAboutAddress := verdict.Reason == Trap || verdict.Reason == Banned
+// isDisallowed reports whether the file disallows the path of a request that has an excuse. It never waits for the file.
+func (e *Engine) isDisallowed(v *visit, verdict *Verdict) bool {
+	hasRuling := verdict.Group != "" || (verdict.Excuse == NoPage && v.Answer == Unseen) // see byAnswer
+	if hasRuling || verdict.Excuse == NoFile {
+		return verdict.Disallows()
+	}
+	file := e.files.Peek(v.Origin)
+	if file == nil {
+		return false
+	}
+	if isUnnamed := verdict.Hash != ""; isUnnamed { // byFile has looked for the client's group
+		return file.StarDisallows(v.Target)
+	}
+	return e.Policy.Rule(file.Version, v.query(true)).Disallows()
+}
+
+// refuse blocks a violation. Where a person may be looking and a press would let them in, it shows the button.
+func (e *Engine) refuse(v *visit, verdict Verdict) Verdict {
 	verdict.Action = Block
-	if isAboutAddress && v.ShowsPages() && v.mayShowPage() {
+	if !v.ShowsPages() || !v.mayShowPage() {
+		return verdict
+	}
+	pressed := *v
+	pressed.Proof = Pressed
+	isAboutAddress := verdict.Reason == Trap || verdict.Reason == Banned
+	isPerson := verdict.Reason == Disallowed && !verdict.Named && e.excuseFromStar(&pressed) == Person
+	if isAboutAddress || isPerson {
 		verdict.Action = Ask
 	}
 	return verdict

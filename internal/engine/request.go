@@ -25,12 +25,25 @@ type Request struct {
 	Answer Answer
 }
 
-// ShowsPages reports whether a person may be looking: the client is a browser, or an
-// app under its own name that has a browser inside, as its Sec-Fetch headers show.
+// ShowsPages reports whether a person may be looking: the client is a browser, or an app that has
+// a web view or asks for HTML. A browser that we do not know is taken for such an app.
 func (r *Request) ShowsPages() bool {
-	isWebView := r.Client.Kind == agent.App && len(r.Header["Sec-Fetch-Dest"]) > 0
-	return r.Client.Kind == agent.Browser || isWebView
+	return r.isBrowser() || r.isWebView() || (r.Client.Kind == agent.App && r.acceptsHTML())
 }
+
+func (r *Request) isWebView() bool { return r.Client.Kind == agent.App && r.fetchDest() != "" }
+
+func (r *Request) isBrowser() bool { return r.Client.Kind == agent.Browser }
+
+// onlyCrawls reports whether the client is of a kind that does nothing else, so that no header excuses it.
+func (r *Request) onlyCrawls() bool {
+	kind := r.Client.Kind
+	return kind == agent.Search || kind == agent.AI || kind == agent.SEO
+}
+
+func (r *Request) isRead() bool { return r.Method == http.MethodGet || r.Method == http.MethodHead }
+
+func (r *Request) hasPressed() bool { return r.Proof == Pressed && r.ShowsPages() }
 
 // Proof is what a browser shows of having pressed the button.
 type Proof uint8
@@ -59,7 +72,6 @@ type visit struct {
 	confirmed bool // crawlers are given the very copy that this request violates
 }
 
-func (v *visit) isBrowser() bool { return v.Client.Kind == agent.Browser }
 func (v *visit) isSpoofed() bool { return v.identity == agent.Spoofed }
 
 func (v *visit) isSearchEngine() bool {
@@ -67,14 +79,6 @@ func (v *visit) isSearchEngine() bool {
 }
 
 func (v *visit) mayBeSearchEngine() bool { return v.Client.Kind == agent.Search && !v.isSpoofed() }
-
-// onlyCrawls reports whether the client is of a kind that does nothing else, so that no header excuses it.
-func (v *visit) onlyCrawls() bool {
-	kind := v.Client.Kind
-	return kind == agent.Search || kind == agent.AI || kind == agent.SEO
-}
-
-func (v *visit) isRead() bool { return v.Method == http.MethodGet || v.Method == http.MethodHead }
 
 func (v *visit) network() clientip.Network { return clientip.NetworkOf(v.Address.IP) }
 

@@ -18,7 +18,7 @@ type Verdict struct {
 
 	// Reason is set for a violation. Being asked to press the button is none, unless a trap or a ban led to it.
 	Reason Reason
-	// Excuse says why the file had no say.
+	// Excuse says why the file does not apply.
 	Excuse Excuse
 
 	Identity agent.Identity
@@ -30,10 +30,21 @@ type Verdict struct {
 	// Wait is the time until the next request is due, or until the ban on this client ends.
 	// It is 0 unless the client would really be refused until then.
 	Wait time.Duration
+
+	despiteRule bool // the excuse was needed, because the file disallows the path
 }
 
 // IsViolation reports whether the request gets a violation record.
 func (v Verdict) IsViolation() bool { return v.Reason != NoReason }
+
+// Passed says in one word why a request passes although the file disallows its path, and returns "" for any other request.
+// The words are public: they are in the access log and in a metric's label.
+func (v Verdict) Passed() string {
+	if v.Action != Pass || !v.despiteRule {
+		return ""
+	}
+	return excuses[v.Excuse].name
+}
 
 // WhyItPasses explains a Pass in words.
 func (v Verdict) WhyItPasses() string {
@@ -93,7 +104,7 @@ func ParseReason(name string) (r Reason, ok bool) {
 	return NoReason, false
 }
 
-// Excuse is why robots.txt has no say over a request.
+// Excuse is why robots.txt does not apply to a request.
 type Excuse uint8
 
 // The excuses.
@@ -102,10 +113,14 @@ const (
 	AlwaysAllowed
 	Exempt
 	Spared
+	HealthCheck
 	NoFile
 	IsTheFile
 	NoGroup
 	Person
+	HasPass
+	OwnLink
+	PartOfPage
 	OtherKind
 	IgnoresStar
 	OtherMethod
@@ -113,20 +128,24 @@ const (
 	NoPage
 )
 
-var excuseTexts = map[Excuse]string{
-	AlwaysAllowed: "this path is always allowed",
-	Exempt:        "this request is exempt",
-	Spared:        "this client is spared",
-	NoFile:        "there is no copy of robots.txt",
-	IsTheFile:     "/robots.txt redirects to this path",
-	NoGroup:       "no group names it, and there is no * group",
-	Person:        "robots.txt never binds a browser",
-	OtherKind:     "no group names it, and * does not bind its kind",
-	IgnoresStar:   "no group names it, and its operator says that it does not read *",
-	OtherMethod:   "no group names it, and * binds its kind only on GET and HEAD",
-	Call:          "no group names it, and * does not bind an API call",
-	NoPage:        "no group names it, and * keeps it only from pages",
+var excuses = [...]struct{ name, text string }{
+	AlwaysAllowed: {"always_allowed", "this path is always allowed"},
+	Exempt:        {"exempt", "this request is exempt"},
+	Spared:        {"spared", "this client is spared"},
+	HealthCheck:   {"health_check", "this is the path of a health check"},
+	NoFile:        {"", "there is no copy of robots.txt"},
+	IsTheFile:     {"always_allowed", "/robots.txt redirects to this path"},
+	NoGroup:       {"", "no group names it, and there is no * group"},
+	Person:        {"browser", "robots.txt never applies to a browser"},
+	HasPass:       {"pass", "this browser has pressed the button"},
+	OwnLink:       {"own_link", "this browser follows a link on the site's own page"},
+	PartOfPage:    {"part_of_page", "this browser loads a part of a page"},
+	OtherKind:     {"other_kind", "no group names it, and the * rules do not apply to this kind of client"},
+	IgnoresStar:   {"other_kind", "no group names it, and its operator says that it does not read the * rules"},
+	OtherMethod:   {"call", "no group names it, and for this kind of client the * rules apply only to GET and HEAD"},
+	Call:          {"call", "no group names it, and the * rules do not apply to a call"},
+	NoPage:        {"not_a_page", "no group names it, and the * rules keep it only from pages"},
 }
 
 // String returns the excuse in words, and "" for NoExcuse.
-func (e Excuse) String() string { return excuseTexts[e] }
+func (e Excuse) String() string { return excuses[e].text }
