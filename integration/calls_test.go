@@ -216,7 +216,7 @@ func TestTheDebugLogSaysWhyAProgramPassed(t *testing.T) {
 	s.load("log debug {\n level debug\n output file DIR/debug\n format json\n include "+"http.handlers.robots_enforce"+"\n}", proxySite("robots_enforce"))
 	s.want(200, chrome, "/private/person")
 	s.want(200, python, "/private/a", header("Authorization", "x"))
-	if text := readFile(t, s.dir+"/debug"); !strings.Contains(text, `"why":"no group names it, and * does not bind an API call"`) || strings.Contains(text, "person") {
+	if text := readFile(t, s.dir+"/debug"); !strings.Contains(text, `"why":"no group names it, and the * rules do not apply to a call"`) || strings.Contains(text, "person") {
 		t.Errorf("the log is:\n%s", text)
 	}
 }

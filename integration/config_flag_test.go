@@ -113,7 +113,7 @@ func TestCheckFindsEachRequestsDirective(t *testing.T) {
 		},
 		chrome: {
 			{"https://b.example/private/", "asked", "must press the button first: " + rule},
-			{"https://a.example/private/", "allowed", "never binds a browser"},
+			{"https://a.example/private/", "allowed", "never applies to a browser"},
 		},
 	} {
 		args := []string{"check", "--config=sites.conf", "--user-agent", userAgent}
