@@ -26,8 +26,8 @@ var (
 // pageData is what the templates use beside the report's own fields and methods.
 type pageData struct {
 	*Report
-	NoAdvice, BlockHint, SuspectsHint, NotRefusedHint, GraceHint, BehavedHint string
-	Offenders, NotRefused, InGrace, Behaved, Detailed                         []Bot
+	NoAdvice, RulesHint, BlockHint, SuspectsHint, NotRefusedHint, GraceHint, BehavedHint string
+	Offenders, NotRefused, InGrace, Behaved, Detailed                                    []Bot
 
 	Chart       *chart     // nil without violations
 	LoadChart   *loadChart // nil without access lines
@@ -78,7 +78,7 @@ func (r *Report) pageData() pageData {
 	scriptHash := sha256.Sum256([]byte(pageJS))
 	d := pageData{
 		Report: r, Chart: r.chart(), LoadChart: r.loadChart(maxPeriods), TopCosts: head(r.Costs, tableFamilies), File: r.fileLines(),
-		NoAdvice: noAdvice, BlockHint: blockHint, SuspectsHint: suspectsHint, NotRefusedHint: notRefusedHint, GraceHint: graceHint, BehavedHint: behavedHint,
+		NoAdvice: noAdvice, RulesHint: rulesHint, BlockHint: blockHint, SuspectsHint: suspectsHint, NotRefusedHint: notRefusedHint, GraceHint: graceHint, BehavedHint: behavedHint,
 		Offenders: r.botsIn(misbehaved), NotRefused: r.botsIn(notRefused), InGrace: r.botsIn(inGrace), Behaved: r.botsIn(behaved),
 		Style: pageCSS, Script: pageJS, ScriptHash: base64.StdEncoding.EncodeToString(scriptHash[:]),
 	}

@@ -142,6 +142,16 @@ func TestPageAsAnOperatorUsesIt(t *testing.T) {
 		b.expect(t, first("#bot-1 dd")+".firstChild.data", "2026-03-12 12:00 to 2026-03-12 12:58 ")
 	})
 
+	t.Run("the first screen says why the site is slow, and what to do", func(t *testing.T) {
+		r := run(t, auditOf(withoutFile()), logOf(flood(scraper), hit.access))
+		b.open(t, r, 1200)
+		b.expect(t, each(".families li:first-child code, #paste code", "e.getBoundingClientRect().bottom < innerHeight && e.textContent"),
+			"/repo/blame/,Disallow: /repo/blame/,robots_enforce {\n    file /etc/caddy/robots.txt\n    challenge\n}")
+		b.expect(t, each(".stacks .sender-1", "e.offsetHeight > 50"), strings.Repeat("true,", 6)+"true")
+		b.open(t, r, 360)
+		b.expect(t, each(".scroll, section, html", "e.scrollWidth > e.clientWidth")+".includes(true)", "false")
+	})
+
 	t.Run("it says what it is about, and who an unknown bot is", func(t *testing.T) {
 		config := against(robotsText)
 		config.Flags = "--robots robots.txt"

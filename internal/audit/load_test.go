@@ -112,7 +112,7 @@ func TestReportLeadsWithWhatCostsMost(t *testing.T) {
 		"overloaded for 7 min: 400 pages took over a second.",
 		"/repo/blame/ >99% 60 min 400 400 0% 100% 0%",
 		"Scrapers |██████▆|",
-		"Disallow: /repo/blame/ Saves up to 60 min in 400 requests. No request from a person",
+		"Disallow: /repo/blame/ 60 min 400 0",
 		"robots_enforce { file /etc/caddy/robots.txt challenge { always } capacity 4 }",
 	} {
 		if !strings.Contains(firstScreen, want) {
@@ -123,7 +123,7 @@ func TestReportLeadsWithWhatCostsMost(t *testing.T) {
 
 func TestALogWithoutDurationsIsRankedByRequests(t *testing.T) {
 	r := run(t, auditOf(withoutFile()), logOf(flood(scraper), hit.combined))
-	if !strings.Contains(r.LoadFacts()[0], "no durations") || r.Costs[0].Requests != floodSize || !strings.HasPrefix(r.Effect(r.ProposedRules[0]), "Saves up to 400 requests.") {
+	if !strings.Contains(r.LoadFacts()[0], "no durations") || r.Costs[0].Requests != floodSize || r.ProposedRules[0] != (ProposedRule{"Disallow: /repo/blame/", floodSize, 0, 0}) {
 		t.Errorf("got %q and %+v", r.LoadFacts(), r.Costs)
 	}
 }

@@ -32,6 +32,7 @@ func (r *Report) WriteTable(w io.Writer) error {
 	}
 	t.facts("With this config", r.PredictionFacts())
 	t.costs(r)
+	t.proposedRules(r)
 	t.advice(r)
 	t.offenders(r.botsIn(misbehaved))
 	t.rules(r.Rules)
@@ -68,19 +69,24 @@ func (t *terminal) notes(notes []string, skipped []SkippedLine) {
 	}
 }
 
-func (t *terminal) advice(r *Report) {
-	if len(r.ProposedRules) > 0 {
-		t.heading("Proposed for robots.txt")
+func (t *terminal) proposedRules(r *Report) {
+	if len(r.ProposedRules) == 0 {
+		return
 	}
+	t.facts("Proposed for robots.txt", sentences{rulesHint})
+	widths := []int{-56, 8, 10, 7}
+	t.row(widths, "  RULE", "TIME", "REQUESTS", "PEOPLE")
 	for _, rule := range r.ProposedRules {
-		t.code("  ", rule.Rule)
-		t.wrap("      ", r.Effect(rule))
+		t.wholeRow(widths, "  "+rule.Rule, r.Time(rule.Seconds), comma(rule.Requests), comma(rule.PeopleRequests))
 	}
-	t.heading("Next steps")
+}
+
+func (t *terminal) advice(r *Report) {
 	if block := r.Block(); block != "" {
-		t.wrap("  ", blockHint)
+		t.facts("The block to paste", sentences{blockHint})
 		t.code("      ", block)
 	}
+	t.heading("Next steps")
 	if len(r.Advice) == 0 {
 		t.wrap("  ", noAdvice)
 	}
@@ -113,11 +119,7 @@ func (t *terminal) costs(r *Report) {
 	t.WriteByte('\n')
 	t.row(widths, "  FAMILY", "LOAD", "TIME", "REQUESTS", "URLS", "PEOPLE", "SCRAPERS", "BOTS")
 	for _, c := range head(r.Costs, tableFamilies) {
-		took := unknown
-		if r.Timed {
-			took = duration(c.Seconds)
-		}
-		t.row(widths, "  "+readable(c.Pattern), percent(c.Share), took, comma(c.Requests), comma(c.URLs),
+		t.row(widths, "  "+readable(c.Pattern), percent(c.Share), r.Time(c.Seconds), comma(c.Requests), comma(c.URLs),
 			percent(c.Senders[costs.Person]), percent(c.Senders[costs.Scraper]), percent(c.Senders[costs.NamedBot]))
 		var s sentences
 		s.add(true, "%s", c.Verdict())
@@ -152,7 +154,7 @@ func (t *terminal) offenders(bots []Bot) {
 	t.WriteByte('\n')
 	t.row(widths, "BOT", "KIND", "OPERATOR", "REQUESTS", "VIOLATIONS", "SHARE", "TAKEN", "TOO SOON", "ROBOTS.TXT")
 	for _, b := range head(bots, tableRows) {
-		t.botRow(widths, b.label(), b.Kind.String(), b.Operator, comma(b.Requests), comma(b.Violations),
+		t.wholeRow(widths, b.label(), b.Kind.String(), b.Operator, comma(b.Requests), comma(b.Violations),
 			b.share(), b.taken(), comma(b.CrawlDelayBreaches), b.fetched())
 	}
 	t.more(len(bots))
@@ -228,7 +230,7 @@ func (t *terminal) gotThrough(r *Report) {
 	widths := []int{-22, -9, 10, 10, 7, -37}
 	t.row(widths, "CLIENT", "KIND", "REQUESTS", "DISALLOWED", "TAKEN", " TOP PATH")
 	for _, b := range head(bots, tableRows) {
-		t.botRow(widths, b.label(), b.Kind.String(), comma(b.Requests), comma(b.DisallowedRequests), b.taken(), " "+readable(topValue(b.PassedPaths)))
+		t.wholeRow(widths, b.label(), b.Kind.String(), comma(b.Requests), comma(b.DisallowedRequests), b.taken(), " "+readable(topValue(b.PassedPaths)))
 	}
 	t.more(len(bots))
 }
@@ -257,8 +259,8 @@ func (t *terminal) more(rows int) {
 	}
 }
 
-// botRow gives a long name a line of its own, so that it can be copied whole.
-func (t *terminal) botRow(widths []int, cells ...string) {
+// wholeRow gives a long first cell a line of its own, so that it can be copied whole.
+func (t *terminal) wholeRow(widths []int, cells ...string) {
 	if utf8.RuneCountInString(cells[0]) > -widths[0] {
 		t.wrap("", cells[0])
 		cells[0] = ""

@@ -78,16 +78,12 @@ func (r *Report) work(w Work) string {
 	return fmt.Sprintf("%s and %s of the application's time", plural(w.Requests, "request"), duration(w.Seconds))
 }
 
-// Effect says what a proposed rule saves, and what it asks of people.
-func (r *Report) Effect(rule ProposedRule) string {
-	saves := plural(rule.Requests, "request")
-	if r.Timed {
-		saves = duration(rule.Seconds) + " in " + saves
+// Time writes the application's time, if the log has it.
+func (r *Report) Time(seconds float64) string {
+	if !r.Timed {
+		return unknown
 	}
-	if rule.PeopleRequests == 0 {
-		return fmt.Sprintf("Saves up to %s. No request from a person would meet the button.", saves)
-	}
-	return fmt.Sprintf("Saves up to %s. Up to %s from people would meet the button.", saves, plural(rule.PeopleRequests, "request"))
+	return duration(seconds)
 }
 
 // Block returns the directive with the options that the advice calls for, or "" if it calls for none.
