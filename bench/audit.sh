@@ -3,8 +3,8 @@
 #
 #   bench/audit.sh CADDY [OTHER_CADDY]
 #
-# With a second build, it also compares the two on Caddy's JSON.
-# Needs goaccess, GNU time, and 1.3 GB of disk. ROUNDS and LOG_LINES shorten a trial.
+# With a second build, it also compares the two on each log of the usual length.
+# Needs goaccess, GNU time, and 1.8 GB of disk. ROUNDS and LOG_LINES shorten a trial.
 set -euo pipefail
 export LC_ALL=C
 
@@ -28,6 +28,7 @@ END
 
 # generate MIX LINES writes a combined log. A "usual" one is 70% browsers, with 20,000 addresses and
 # 30,000 paths. In a "different" one every line is a violation, with an address and a path of its own.
+# A "flood" has those too, but most lines come from browsers, ask for commits that no rule lists, and have a duration.
 generate() {
 	awk -v mix="$1" -v lines="$2" 'BEGIN {
 		srand(1)
@@ -35,20 +36,26 @@ generate() {
 		folders = split("/blog/ /blog/ /img/ /shop/ /search?q= /account/ /list?sort=", folder, " ")
 		for (i = 0; i < lines; i++) {
 			agent = "Mozilla/5.0 (compatible; " bot[1 + int(rand() * bots)] "; +https://bot.example/)"
+			browser = "Mozilla/5.0 (Windows NT 10.0; Win64; x64) AppleWebKit/537.36 (KHTML, like Gecko) Chrome/"
 			if (mix == "different") {
 				host = i
 				path = "/account/" i
+			} else if (mix == "flood") {
+				host = i
+				path = sprintf("/user%d/repo%d/blame/commit/%032d%08x/src/main.go", rand() * 300, rand() * 20, rand() * 1e9, i)
+				took = sprintf(" %.3f", rand())
+				if (rand() < 0.7)
+					agent = browser "141.0.0.0 Safari/537.36"
 			} else {
 				host = int(rand() * rand() * 20000)
 				path = folder[1 + int(rand() * folders)] int(rand() * rand() * 5000)
 				if (rand() < 0.7)
-					agent = "Mozilla/5.0 (Windows NT 10.0; Win64; x64) AppleWebKit/537.36 (KHTML, like Gecko) Chrome/" \
-						(100 + host % 40) ".0." (host % 25) ".0 Safari/537.36"
+					agent = browser (100 + host % 40) ".0." (host % 25) ".0 Safari/537.36"
 			}
 			t = int(i / 10)
-			printf "2001:db8:%x:%x::1 - - [%02d/Mar/2026:%02d:%02d:%02d +0000] \"GET %s HTTP/1.1\" 200 %d \"-\" \"%s\"\n",
+			printf "2001:db8:%x:%x::1 - - [%02d/Mar/2026:%02d:%02d:%02d +0000] \"GET %s HTTP/1.1\" 200 %d \"-\" \"%s\"%s\n",
 				int(host / 65536), host % 65536, 1 + int(t / 86400), int(t / 3600) % 24, int(t / 60) % 60, t % 60,
-				path, 500 + i % 9000, agent
+				path, 500 + i % 9000, agent, took
 		}
 	}'
 }
@@ -99,32 +106,44 @@ row() {
 }
 
 ratio() {
-	echo "$(figures "$1" "$3") $(figures "$2" "$3")" | awk '{ printf "%.1f", $1 / $4 }'
+	echo "$(figures "$1" "$3") $(figures "$2" "$3")" | awk '{ printf "%.2f", $1 / $4 }'
 }
 
 audit=("$caddy" robots audit --robots "$work/robots.txt" --format json)
 generate usual "$lines" >"$work/access.log"
 as_json <"$work/access.log" >"$work/access.json"
+generate different "$lines" >"$work/different.log"
+generate flood "$lines" >"$work/flood.log"
+# The same three lines of nearly 1 MB, as 96 logs that must be open together.
+generate flood 3 | awk '{ for (pad = "x"; length(pad) < 1000000; ) pad = pad pad; sub(/main.go/, substr(pad, 1, 1000000)); print }' >"$work/wide.log"
+mapfile -t wide < <(yes "$work/wide.log" | head -96)
+
+declare -A logs=([usual]=access.log [json]=access.json [different]=different.log [flood]=flood.log)
 for ((round = 0; round < rounds; round++)); do
-	measure audit "${audit[@]}" "$work/access.log"
+	for name in usual json different flood; do
+		measure "$name" "${audit[@]}" "$work/${logs[$name]}"
+		if [[ $other ]]; then
+			measure "other-$name" "$other" "${audit[@]:1}" "$work/${logs[$name]}"
+		fi
+	done
 	measure goaccess goaccess "$work/access.log" --no-global-config --log-format=COMBINED --no-progress -o "$work/out.json"
-	measure json "${audit[@]}" "$work/access.json"
-	if [[ $other ]]; then
-		measure other "$other" "${audit[@]:1}" "$work/access.json"
-	fi
-	generate different "$lines" | measure short "${audit[@]}" -
-	generate different $((10 * lines)) | measure long "${audit[@]}" -
+	measure wide "${audit[@]}" "${wide[@]}"
+done
+for name in different flood; do
+	generate "$name" $((10 * lines)) | measure "long-$name" "${audit[@]}" -
 done
 
 echo "Medians (least-greatest) of $rounds rounds"
-row audit "audit, $lines lines"
-row goaccess "GoAccess, $lines lines"
-echo "GoAccess takes $(ratio goaccess audit 1) times as long, and $(ratio goaccess audit 2) times the CPU."
-row json "audit, $lines lines of JSON"
-if [[ $other ]]; then
-	row other "the other build, the same"
-	echo "The other build takes $(ratio other json 1) times as long, and $(ratio other json 2) times the CPU."
-fi
-row short "audit, $lines all different"
-row long "audit, $((10 * lines)) all different"
-echo "Ten times the lines take $(ratio long short 2) times the CPU. (Their wall times include the generator.)"
+for name in usual json different flood; do
+	row "$name" "audit, $lines lines, $name"
+	if [[ $other ]]; then
+		echo "  This build takes $(ratio "$name" "other-$name" 1) times as long as the other, and $(ratio "$name" "other-$name" 2) times the CPU."
+	fi
+done
+row goaccess "GoAccess, $lines lines, usual"
+echo "  GoAccess takes $(ratio goaccess usual 1) times as long, and $(ratio goaccess usual 2) times the CPU."
+row wide "audit, 96 logs with lines of 1 MB"
+echo "One round through a pipe, whose wall time includes the generator"
+for name in different flood; do
+	row "long-$name" "audit, $((10 * lines)) lines, $name"
+done
