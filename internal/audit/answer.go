@@ -32,6 +32,8 @@ var (
 
 	// apiPrefix is the start of a path that is made for programs. It can be written in a Caddyfile as it is.
 	apiPrefix = regexp.MustCompile(`^(?:/[\w-]+)??/(?:(?:api|wp-json|rest|v\d)/|(?:api\.php|graphql)$)`)
+	// apiHints spare most requests that slow search: each of its matches has one of them.
+	apiHints = []string{"api", "wp-json", "st/", "/v", "graphql"}
 )
 
 func (r *request) succeeded() bool { return r.Status/100 == 2 }
@@ -80,4 +82,9 @@ func (r *request) isAsset() bool {
 func (r *request) extension() string { return strings.ToLower(path.Ext(urlpath.Path(r.target))) }
 
 // api returns the start of the path if it looks like an API's, and else "".
-func (r *request) api() string { return apiPrefix.FindString(urlpath.Path(r.target)) }
+func (r *request) api() string {
+	if !slices.ContainsFunc(apiHints, func(hint string) bool { return strings.Contains(r.target, hint) }) {
+		return ""
+	}
+	return apiPrefix.FindString(urlpath.Path(r.target))
+}

@@ -111,6 +111,7 @@ func (a *audit) predicts() bool { return a.config.Route != nil }
 func (a *audit) read(ctx context.Context, logs []Log) error {
 	ctx, cancel := context.WithCancel(ctx)
 	defer cancel()
+	defer a.load.adder.Wait()
 
 	// Parsing takes half of the time, so it has a goroutine of its own. That owns a.input.lineStats until it closes the channel.
 	chunks := make(chan []accesslog.Entry, a.buffer.limit/2/chunkBytes) // enough to read on while the buffer drains
@@ -153,4 +154,5 @@ func (a *audit) drain(ctx context.Context, n int) {
 		}
 	}
 	a.buffer.drop(n)
+	a.load.flush()
 }

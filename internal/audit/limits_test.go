@@ -105,7 +105,7 @@ func TestMemoryStopsGrowing(t *testing.T) {
 		}
 		testkit.Must(t, a.read(t.Context(), logsOf(log.String())))
 		log.Reset()
-		a.load.costs = costs.NewTally() // it has limits, and tests, of its own
+		a.load.costs, a.load.adding = costs.NewTally(), nil // it has limits, and tests, of its own
 		runtime.GC()
 		var stats runtime.MemStats
 		runtime.ReadMemStats(&stats)

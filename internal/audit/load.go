@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"net/url"
 	"strings"
+	"sync"
 
 	"github.com/caddyrobotsenforce/caddy-robots-enforce/internal/agent"
 	"github.com/caddyrobotsenforce/caddy-robots-enforce/internal/costs"
@@ -61,7 +62,11 @@ type bySender [costs.NamedBot + 1]float64
 
 // load holds what the access lines cost the application.
 type load struct {
-	costs      *costs.Tally
+	// costs takes a fifth of an audit's time, so each batch is added by a goroutine, which owns costs and adding until it ends.
+	costs         *costs.Tally
+	batch, adding []costs.Request
+	adder         sync.WaitGroup
+
 	overload   overload
 	prediction Prediction
 
@@ -80,12 +85,12 @@ func (a *audit) countLoad(o *outcome) {
 	}
 	if o.kind == agent.Browser {
 		// The claim matters only where it is what lets a request past the button.
-		request.SameOrigin = !isStopped && !o.hasTicket && o.claimsOwnLink(request.Referer)
+		request.SameOrigin = !isStopped && !o.hasTicket && o.Passed != hadPass && o.claimsOwnLink(request.Referer)
 	} else {
 		request.Bot = clip(o.client.Name, maxName)
 		request.SearchEngine = o.kind == agent.Search && o.identity != agent.Spoofed
 	}
-	l.costs.Add(&request)
+	l.batch = append(l.batch, request)
 	l.overload.add(o.request, request.Asset, request.Call)
 	if a.predicts() {
 		l.prediction.add(o)
@@ -95,6 +100,18 @@ func (a *audit) countLoad(o *outcome) {
 	if o.succeeded() && o.Size > 0 && policy.IsRobotsFile(o.target) && !o.gotPage() {
 		l.servesRobots = true
 	}
+}
+
+// flush waits for the last batch, and starts on the next.
+func (l *load) flush() {
+	l.adder.Wait()
+	clear(l.adding) // they hold their lines in memory
+	l.batch, l.adding = l.adding[:0], l.batch
+	l.adder.Go(func() {
+		for i := range l.adding {
+			l.costs.Add(&l.adding[i])
+		}
+	})
 }
 
 func (r *request) headerValue(name string) string {
