@@ -32,8 +32,6 @@ var (
 
 	// apiPrefix is the start of a path that is made for programs. It can be written in a Caddyfile as it is.
 	apiPrefix = regexp.MustCompile(`^(?:/[\w-]+)??/(?:(?:api|wp-json|rest|v\d)/|(?:api\.php|graphql)$)`)
-	// apiHints spare most requests that slow search: each of its matches has one of them.
-	apiHints = []string{"api", "wp-json", "st/", "/v", "graphql"}
 )
 
 func (r *request) succeeded() bool { return r.Status/100 == 2 }
@@ -83,8 +81,18 @@ func (r *request) extension() string { return strings.ToLower(path.Ext(urlpath.P
 
 // api returns the start of the path if it looks like an API's, and else "".
 func (r *request) api() string {
-	if !slices.ContainsFunc(apiHints, func(hint string) bool { return strings.Contains(r.target, hint) }) {
+	first, rest, _ := strings.Cut(strings.TrimPrefix(r.target, "/"), "/")
+	if !mayNameAPI(first) && !mayNameAPI(rest) {
 		return ""
 	}
 	return apiPrefix.FindString(urlpath.Path(r.target))
+}
+
+// mayNameAPI looks at the start of a segment, and so saves most requests the slow search for apiPrefix.
+func mayNameAPI(segment string) bool {
+	switch segment[:min(len(segment), 3)] {
+	case "api", "wp-", "res", "gra":
+		return true
+	}
+	return strings.HasPrefix(segment, "v")
 }

@@ -8,13 +8,13 @@ import (
 
 	"github.com/caddyrobotsenforce/caddy-robots-enforce/internal/engine"
 	"github.com/caddyrobotsenforce/caddy-robots-enforce/internal/policy"
+	"github.com/caddyrobotsenforce/caddy-robots-enforce/robotstxt"
 )
 
 // browsers holds what the requests with a browser's User-Agent did.
 type browsers struct {
 	requests, disallowed int64
-	rules                *topList
-	byLine               map[int]int64 // disallowed requests, by the line of robots.txt
+	byRule               map[robotstxt.Rule]int64 // the disallowed ones; only the sites' own files can make it grow
 
 	// These are as the handler logged them. With --config, asked is by replay and the others are 0.
 	asked, pressed, monitored int64
@@ -28,15 +28,13 @@ type browsers struct {
 
 // countBrowser takes an access line with a browser's User-Agent.
 func (a *audit) countBrowser(o *outcome, ruling policy.Ruling) {
-	t, r := a.tally, o.request
-	b := &t.browsers
+	b, r := &a.tally.browsers, o.request
 	seen := visitor{requests: 1, disallowed: ruling.Disallows() && r.Challenge != pressed, loadedAsset: r.loadedAsset()}
 	if seen.loadedAsset {
 		b.assets++
 	}
 	if seen.disallowed {
-		t.tops.add(b.rules, ruling.Rule.String())
-		b.byLine[ruling.Rule.Line]++
+		b.byRule[ruling.Rule]++
 	}
 	isStopped := (a.predicts() && o.action != engine.Pass) || (!a.predicts() && r.Challenge == asked)
 	wasWorkedOn := r.succeeded() || r.failedUnderLoad()
@@ -74,7 +72,13 @@ func (b *browsers) countLoggedButton(r *request) {
 }
 
 func (b *browsers) report() Browsers {
-	r := Browsers{Requests: b.requests, DisallowedRequests: b.disallowed, TopRules: b.rules.report()}
+	r := Browsers{Requests: b.requests, DisallowedRequests: b.disallowed, byLine: map[int]int64{}}
+	byText := map[string]int64{}
+	for rule, requests := range b.byRule {
+		r.byLine[rule.Line] += requests
+		byText[shorten(rule.String(), maxValue)] += requests
+	}
+	r.TopRules = topOf(byText)
 	r.Asked, r.Pressed, r.Monitored = b.asked, b.pressed, b.monitored
 	weight := b.visitors.weight()
 	for _, v := range b.visitors.byHash {

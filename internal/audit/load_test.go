@@ -245,3 +245,13 @@ func TestFamiliesFromALogStayText(t *testing.T) {
 		}
 	}
 }
+
+func TestWhatLooksLikeAnAPI(t *testing.T) {
+	for _, prefix := range []string{"", "/w"} {
+		for _, api := range []string{"/api/", "/wp-json/", "/rest/", "/v2/", "/api.php", "/graphql"} {
+			if got := (&request{target: prefix + api + "?a=/b"}).api(); got != prefix+api {
+				t.Errorf("got %q, want %q", got, prefix+api)
+			}
+		}
+	}
+}

@@ -40,11 +40,11 @@ type Report struct {
 	LineSummary string `json:"-"` // what became of every line
 	Timed       bool   `json:"-"` // the log has durations
 
-	costs             *costs.Result // nil without access lines
-	overload          overloadReport
-	sites             []*offline.Site // that got a request
-	site              *offline.Site   // nil unless one file judged every request
-	hits, browserHits map[int]int64   // by line of that file
+	costs    *costs.Result // nil without access lines
+	overload overloadReport
+	sites    []*offline.Site // that got a request
+	site     *offline.Site   // nil unless one file judged every request
+	hits     map[int]int64   // by line of that file
 }
 
 // Browsers is what the requests with a browser's User-Agent did. They come from people, and from scrapers that pose as people.
@@ -61,6 +61,7 @@ type Browsers struct {
 	WithoutAssets int64   `json:"-"` // of Addresses: those that never loaded an image, a style or a script
 	TopRules      []Count `json:"-"`
 
+	byLine       map[int]int64 // disallowed requests, by the line of robots.txt
 	logHasAssets bool
 }
 

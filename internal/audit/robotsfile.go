@@ -52,7 +52,7 @@ func (r *Report) fileLines() []fileLine {
 	var lines []fileLine
 	next := 0 // the first of the repaired lines that is not yet placed
 	for i, text := range linesOf(r.site.Robots.Text) {
-		line := fileLine{Number: i + 1, Text: text, Hits: r.hits[i+1], BrowserHits: r.browserHits[i+1]}
+		line := fileLine{Number: i + 1, Text: text, Hits: r.hits[i+1], BrowserHits: r.Browsers.byLine[i+1]}
 		source := sourceOf(next)
 		switch {
 		case next == len(repaired):

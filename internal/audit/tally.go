@@ -12,6 +12,7 @@ import (
 	"github.com/caddyrobotsenforce/caddy-robots-enforce/internal/engine"
 	"github.com/caddyrobotsenforce/caddy-robots-enforce/internal/offline"
 	"github.com/caddyrobotsenforce/caddy-robots-enforce/internal/policy"
+	"github.com/caddyrobotsenforce/caddy-robots-enforce/robotstxt"
 )
 
 // other stands for the bots and rules past their limits.
@@ -99,7 +100,7 @@ func newTally(l limits) *tally {
 		bots:     map[botID]*bot{},
 		rules:    map[ruleID]*rule{},
 	}
-	t.browsers = browsers{rules: t.tops.newList(), byLine: map[int]int64{}, visitors: visitors{limit: l.visitors, byHash: map[uint64]visitor{}}}
+	t.browsers = browsers{byRule: map[robotstxt.Rule]int64{}, visitors: visitors{limit: l.visitors, byHash: map[uint64]visitor{}}}
 	t.apis = t.tops.newList()
 	return t
 }
@@ -254,7 +255,7 @@ func (t *tally) report(families *costs.Result) *Report {
 	}
 	slices.SortFunc(r.Bots, Bot.compare)
 
-	r.hits, r.browserHits = map[int]int64{}, t.browsers.byLine
+	r.hits = map[int]int64{}
 	for _, rule := range t.rules {
 		if rule.text == other {
 			rule.line, rule.isCurrent = 0, false

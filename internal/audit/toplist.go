@@ -118,19 +118,29 @@ func (l *topList) reportFamilies(families *costs.Result) []Count {
 		pattern := families.FamilyOf(path.Value)
 		members[pattern] = append(members[pattern], path)
 	}
-	grouped := topList{counts: map[uint64]*Count{}}
+	counts := map[string]int64{}
 	for pattern, paths := range members {
-		// The forgotten paths are taken to be like those that are left.
-		family := &Count{shorten(pattern, maxValue), l.forgotten * int64(len(paths)) / int64(len(l.counts))}
-		for _, path := range paths {
-			family.Violations += path.Violations
-		}
 		if len(paths) == 1 {
-			family = paths[0]
+			counts[paths[0].Value] += paths[0].Violations
+			continue
 		}
-		grouped.counts[xxhash.Sum64String(pattern)] = family
+		// The forgotten paths are taken to be like those that are left.
+		count := l.forgotten * int64(len(paths)) / int64(len(l.counts))
+		for _, path := range paths {
+			count += path.Violations
+		}
+		counts[shorten(pattern, maxValue)] += count
 	}
-	return grouped.report()
+	return topOf(counts)
+}
+
+// topOf returns the most frequent values.
+func topOf(counts map[string]int64) []Count {
+	l := topList{counts: map[uint64]*Count{}}
+	for value, n := range counts {
+		l.counts[xxhash.Sum64String(value)] = &Count{value, n}
+	}
+	return l.report()
 }
 
 // requestLists become [TopLists].
