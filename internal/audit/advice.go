@@ -19,13 +19,13 @@ const (
 	maxNamesInAdvice = 3
 )
 
-// advice returns the next steps: what would take load off the application, what enforcing would break, and what it would miss.
+// advice returns the next steps: the file first, then what enforcing it would break, and then what it would miss.
 func (a *audit) advice(r *Report) []Advice {
 	steps := []Advice{}
 	for _, advise := range []func(*Report) Advice{
-		a.toGiveRobots, a.onEndlessPages, a.onScrapers, a.onOverload, a.onCostlyFamily,
+		a.toGiveRobots, a.onEndlessPages,
 		a.toEnforce, a.onSearchEngines, a.onAPIUsers, a.onPollers, a.onProxies,
-		a.onPages, a.onCrawlDelay, a.onSpoofers, a.onAI,
+		a.onScrapers, a.onOverload, a.onCostlyFamily, a.onPages, a.onCrawlDelay, a.onSpoofers, a.onAI,
 	} {
 		if step := advise(r); step.Text != "" {
 			steps = append(steps, step)

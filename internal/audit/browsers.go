@@ -37,7 +37,7 @@ func (a *audit) countBrowser(o *outcome, ruling policy.Ruling) {
 		b.byRule[ruling.Rule]++
 	}
 	isStopped := (a.predicts() && o.action != engine.Pass) || (!a.predicts() && r.Challenge == asked)
-	wasWorkedOn := r.succeeded() || r.failedUnderLoad()
+	wasWorkedOn := r.succeeded() || r.failedUnderLoad() || (a.predicts() && r.Refused) // this config would let it through
 	if seen.disallowed && r.isRead() && !r.exempt && !isStopped && wasWorkedOn && !r.isAsset() {
 		b.reached++
 		if r.gotPage() || r.failedUnderLoad() {

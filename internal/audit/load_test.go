@@ -149,6 +149,14 @@ func TestPredictionOfAFloodByOwnLinks(t *testing.T) {
 	}
 }
 
+func TestAConfigThatDropsTheChallengeIsWarned(t *testing.T) {
+	hits := flood(scraper.with(func(h *hit) { h.challenge, h.status, h.took = asked, 403, 0 }))
+	r := run(t, auditOf(predicting(t, policy.Config{}, engine.Options{}, forgeRobots)), logOf(hits, hit.access))
+	if optionsOf(r) != "challenge" || r.Browsers.Asked != 0 || r.Prediction.NoLongerStopped != floodSize {
+		t.Errorf("got %q, %d asked and %+v", r.Advice, r.Browsers.Asked, r.Prediction)
+	}
+}
+
 func TestADroppedPageSavesNoTime(t *testing.T) {
 	call := hit{agent: python, uri: "/search", headers: `,"Accept":["application/json"]`, contentType: "text/html", took: time.Second}
 	p := run(t, auditOf(predicting(t, policy.Config{}, engine.Options{}, robotsText)), call.access()).Prediction
