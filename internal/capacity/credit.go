@@ -1,0 +1,103 @@
+package capacity
+
+import (
+	"sync"
+	"sync/atomic"
+	"time"
+)
+
+// Credit is counted as the time that it took to earn.
+const (
+	// workPrice is the credit that one second of the application's time costs, in seconds.
+	workPrice = 4
+	// maxCredit bounds credit and debt alike.
+	maxCredit = 30 * time.Second
+	// regularCredit tells a visitor who has come back from one who is new or in debt.
+	regularCredit = time.Second
+
+	// generationSize bounds memory: there are at most four generations of accounts.
+	generationSize = 1 << 16
+)
+
+// Visitor is whoever earns and spends credit.
+type Visitor struct {
+	ID uint64
+	// Age is how long the visitor has been earning, if that is known from elsewhere, as for a pass.
+	Age time.Duration
+}
+
+// Credits holds the visitors' accounts, for any number of pools. It is safe for concurrent use.
+type Credits struct {
+	epoch time.Time
+
+	mu sync.Mutex
+	// Those who have come back are kept apart, where no number of newcomers can push them out.
+	newcomers, regulars generations
+}
+
+// NewCredits returns Credits without accounts.
+func NewCredits() *Credits { return &Credits{epoch: time.Now()} }
+
+// now is the clock of the package: a moment is the time since the epoch.
+func (c *Credits) now() time.Duration { return time.Since(c.epoch) }
+
+// open returns the visitor's account, and whether it had to be made.
+func (c *Credits) open(v Visitor, now time.Duration) (a *account, isNew bool) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	if a = c.regulars.get(v.ID); a != nil {
+		a.limit(now)
+		return a, false
+	}
+	if a = c.newcomers.get(v.ID); a != nil {
+		a.limit(now)
+		if now-a.opened >= regularCredit {
+			c.regulars.put(v.ID, a)
+		}
+		return a, false
+	}
+	a = &account{opened: now}
+	a.zero.Store(int64(now - min(max(v.Age, 0), maxCredit)))
+	c.newcomers.put(v.ID, a)
+	return a, true
+}
+
+// account is one visitor's credit.
+type account struct {
+	opened time.Duration
+	zero   atomic.Int64 // the moment at which the credit was 0, or will be
+}
+
+func (a *account) credit(now time.Duration) time.Duration {
+	return min(now-time.Duration(a.zero.Load()), maxCredit)
+}
+
+func (a *account) spend(credit time.Duration) { a.zero.Add(int64(credit)) }
+
+// limit forgets credit and debt beyond maxCredit.
+func (a *account) limit(now time.Duration) {
+	zero := a.zero.Load()
+	limited := min(max(zero, int64(now-maxCredit)), int64(now+maxCredit))
+	a.zero.CompareAndSwap(zero, limited) // if it has just been spent, the next request limits it
+}
+
+// generations is a map that forgets what was not used while generationSize others were.
+type generations struct{ current, previous map[uint64]*account }
+
+func (g *generations) get(id uint64) *account {
+	if a := g.current[id]; a != nil {
+		return a
+	}
+	a := g.previous[id]
+	if a != nil {
+		g.put(id, a)
+	}
+	return a
+}
+
+func (g *generations) put(id uint64, a *account) {
+	if g.current == nil || len(g.current) == generationSize {
+		g.previous, g.current = g.current, map[uint64]*account{}
+	}
+	g.current[id] = a
+}

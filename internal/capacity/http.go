@@ -1,0 +1,88 @@
+package capacity
+
+import (
+	"io"
+	"net/http"
+	"strings"
+)
+
+// Watch wraps a request's body and its response, so that the place is held for the application and never
+// for the client. It ends at a WebSocket or an event stream, and when the client is slow to send or to read.
+func (place *Place) Watch(w http.ResponseWriter, r *http.Request) http.ResponseWriter {
+	if r.Body != nil && r.Body != http.NoBody {
+		r.Body = &body{r.Body, place}
+	}
+	return &response{ResponseWriter: w, place: place}
+}
+
+type body struct {
+	io.ReadCloser
+	place *Place
+}
+
+func (b *body) Read(p []byte) (int, error) {
+	b.place.clientCalls.Add(1)
+	defer b.place.clientCalls.Add(-1)
+	return b.ReadCloser.Read(p)
+}
+
+type response struct {
+	http.ResponseWriter
+	place   *Place
+	started bool // the final header has been written
+}
+
+// start does not end the place of an ordinary answer, because a CGI program sends its header before it works.
+func (w *response) start(status int) {
+	isHint := status < http.StatusOK && status != http.StatusSwitchingProtocols
+	if w.started || isHint {
+		return
+	}
+	w.started = true
+	if status == http.StatusSwitchingProtocols || isEventStream(w.Header()) {
+		w.place.Release()
+	}
+}
+
+func isEventStream(h http.Header) bool {
+	const eventStream = "text/event-stream"
+	types := h["Content-Type"]
+	return len(types) > 0 && len(types[0]) >= len(eventStream) && strings.EqualFold(types[0][:len(eventStream)], eventStream)
+}
+
+// WriteHeader implements [http.ResponseWriter].
+func (w *response) WriteHeader(status int) {
+	w.start(status)
+	w.ResponseWriter.WriteHeader(status)
+}
+
+// Write implements [http.ResponseWriter].
+func (w *response) Write(p []byte) (int, error) {
+	w.start(http.StatusOK)
+	w.place.clientCalls.Add(1)
+	defer w.place.clientCalls.Add(-1)
+	return w.ResponseWriter.Write(p)
+}
+
+// FlushError is what [http.ResponseController] calls.
+func (w *response) FlushError() error {
+	w.start(http.StatusOK)
+	w.place.clientCalls.Add(1)
+	defer w.place.clientCalls.Add(-1)
+	return http.NewResponseController(w.ResponseWriter).Flush()
+}
+
+// ReadFrom keeps the server's fast way of sending a file, which [http.ServeContent] passes as a LimitedReader.
+// Any other reader may be waiting for the application, which is not the client's time.
+func (w *response) ReadFrom(r io.Reader) (int64, error) {
+	if _, isFile := r.(*io.LimitedReader); !isFile {
+		return io.Copy(struct{ io.Writer }{w}, r)
+	}
+	w.start(http.StatusOK)
+	w.place.clientCalls.Add(1)
+	defer w.place.clientCalls.Add(-1)
+	return io.Copy(w.ResponseWriter, r)
+}
+
+// Unwrap lets [http.ResponseController] set deadlines and take over the connection.
+func (w *response) Unwrap() http.ResponseWriter { return w.ResponseWriter }
