@@ -3,21 +3,22 @@ package robotsenforce
 import (
 	"encoding/json"
 	"sync"
-
-	"github.com/caddyrobotsenforce/caddy-robots-enforce/internal/caddyadmin"
-	"github.com/caddyrobotsenforce/caddy-robots-enforce/internal/caddysite"
-	"github.com/caddyrobotsenforce/caddy-robots-enforce/internal/metrics"
-	"github.com/caddyrobotsenforce/caddy-robots-enforce/internal/process"
-	"github.com/caddyrobotsenforce/caddy-robots-enforce/internal/warnings"
+	"time"
 
 	"github.com/caddyserver/caddy/v2"
 	"github.com/caddyserver/caddy/v2/modules/caddyhttp"
 	"go.uber.org/zap"
 
+	"github.com/caddyrobotsenforce/caddy-robots-enforce/internal/activity"
+	"github.com/caddyrobotsenforce/caddy-robots-enforce/internal/caddyadmin"
+	"github.com/caddyrobotsenforce/caddy-robots-enforce/internal/caddysite"
 	"github.com/caddyrobotsenforce/caddy-robots-enforce/internal/challenge"
+	"github.com/caddyrobotsenforce/caddy-robots-enforce/internal/metrics"
 	"github.com/caddyrobotsenforce/caddy-robots-enforce/internal/policy"
+	"github.com/caddyrobotsenforce/caddy-robots-enforce/internal/process"
 	"github.com/caddyrobotsenforce/caddy-robots-enforce/internal/source"
 	"github.com/caddyrobotsenforce/caddy-robots-enforce/internal/verify"
+	"github.com/caddyrobotsenforce/caddy-robots-enforce/internal/warnings"
 )
 
 func init() {
@@ -36,6 +37,7 @@ type app struct {
 	sources  *source.Manager
 	servers  map[*caddyhttp.Server]*caddysite.Site
 
+	poolSizes poolSizes
 	policies  shared[policy.Policy]
 	verifiers shared[verify.Verifier]
 	keys      shared[challenge.Keys]
@@ -67,6 +69,7 @@ func (a *app) Provision(ctx caddy.Context) (err error) {
 	a.verifiers = shared[verify.Verifier]{}
 	a.keys = shared[challenge.Keys]{}
 	a.pages = shared[challenge.Page]{}
+	a.poolSizes = poolSizes{}
 	a.servers = map[*caddyhttp.Server]*caddysite.Site{}
 	a.warnings = warnings.New(a.log, process.Now)
 
@@ -85,8 +88,25 @@ func (a *app) Provision(ctx caddy.Context) (err error) {
 // Start implements caddy.App. Requests may come before it.
 func (a *app) Start() error {
 	a.warnOfDoubledSites()
+	go a.rotateActivity()
 	a.sources.Start()
 	return nil
+}
+
+// rotateActivity ends with the config.
+func (a *app) rotateActivity() {
+	ticker := time.NewTicker(activity.Period)
+	defer ticker.Stop()
+	for {
+		select {
+		case <-a.ctx.Done():
+			return
+		case <-ticker.C:
+			for _, h := range a.sites() {
+				h.activity.Rotate(process.Now())
+			}
+		}
+	}
 }
 
 // Stop implements caddy.App. Requests may still be running, so the work ends in Cleanup.

@@ -15,8 +15,14 @@ import (
 
 func init() {
 	httpcaddyfile.RegisterHandlerDirective("robots_enforce", func(helper httpcaddyfile.Helper) (caddyhttp.MiddlewareHandler, error) {
+		const sizesKey = "robots_enforce.pool_sizes"
+		sizes, _ := helper.State[sizesKey].(poolSizes)
+		if sizes == nil {
+			sizes = poolSizes{}
+			helper.State[sizesKey] = sizes
+		}
 		h := new(Handler)
-		return h, h.UnmarshalCaddyfile(helper.Dispenser)
+		return h, h.unmarshal(helper.Dispenser, sizes)
 	})
 	httpcaddyfile.RegisterDirectiveOrder("robots_enforce", httpcaddyfile.Before, "redir")
 }
@@ -65,8 +71,17 @@ func init() {
 //			key      <secret>
 //		}
 //		pages_only [<kinds...>]
+//		capacity <n> {
+//			wait <duration>
+//			pool <name>
+//		}
 //	}
 func (h *Handler) UnmarshalCaddyfile(d *caddyfile.Dispenser) error {
+	return h.unmarshal(d, poolSizes{})
+}
+
+// unmarshal is given the sizes of the pools in the sites before this one.
+func (h *Handler) unmarshal(d *caddyfile.Dispenser, sizes poolSizes) error {
 	d.Next() // the directive's name
 	args := d.RemainingArgs()
 	switch {
@@ -102,6 +117,7 @@ func (h *Handler) UnmarshalCaddyfile(d *caddyfile.Dispenser) error {
 		"store":       {Read: p.store(h)},
 		"challenge":   {Read: p.challenge(h)},
 		"pages_only":  {Read: p.pagesOnly(h)},
+		"capacity":    {Read: p.capacity(h, sizes)},
 	})
 }
 
@@ -217,6 +233,31 @@ func (p parser) challenge(h *Handler) directive.Reader {
 func (p parser) pagesOnly(h *Handler) directive.Reader {
 	return func(string) error {
 		h.PagesOnly = &PagesOnly{Kinds: p.RemainingArgs()}
+		return nil
+	}
+}
+
+func (p parser) capacity(h *Handler, sizes poolSizes) directive.Reader {
+	return func(name string) error {
+		h.Capacity = new(Capacity)
+		if err := p.Number(&h.Capacity.Requests)(name); err != nil {
+			return err
+		}
+		return p.Block(directive.Options{
+			"wait": {Read: p.Duration(&h.Capacity.Wait)},
+			"pool": {Read: p.pool(h.Capacity, sizes)},
+		})
+	}
+}
+
+func (p parser) pool(c *Capacity, sizes poolSizes) directive.Reader {
+	return func(name string) error {
+		if err := p.Text(&c.Pool, "<name>")(name); err != nil {
+			return err
+		}
+		if err := sizes.add(c.Pool, c.Requests); err != nil {
+			return p.WrapErr(err)
+		}
 		return nil
 	}
 }

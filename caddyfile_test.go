@@ -79,6 +79,13 @@ func TestAWrongOptionNamesItsLineAndTheRemedy(t *testing.T) {
 		"challenge {\nkey hunter2 hunter2": "write key <secret>",
 		"pages_only scripts":               "the kinds are",
 		"pages_only browser":               "never binds a browser",
+		"capacity":                         "write capacity <number>",
+		"capacity 0":                       "above 0",
+		"capacity 2.5":                     "whole number",
+		"capacity 4 5s":                    "write capacity <number>",
+		"capacity 4 {\nwait 5":             "such as 30s",
+		"capacity 4 {\nwait -1s":           "longer than 0",
+		"capacity 4 {\npool":               "write pool <name>",
 		"store memcached x":                "write store redis <url>",
 		"store redis://:hunter2@":          "write store redis <url>",
 		"redis://:hunter2@host":            "no option",
@@ -94,12 +101,24 @@ func TestAWrongOptionNamesItsLineAndTheRemedy(t *testing.T) {
 	}
 }
 
+func TestOnePoolWithTwoSizesNamesTheLine(t *testing.T) {
+	const text = "a.test {\n robots_enforce {\n capacity 2 {\n pool p\n }\n }\n}\n" +
+		"b.test {\n route {\n robots_enforce {\n capacity 3 {\n pool p\n }\n }\n }\n}"
+	_, _, err := caddyconfig.GetAdapter("caddyfile").Adapt([]byte(text), nil)
+	if err == nil || !strings.Contains(err.Error(), "size 3 here, and 2 in another site") || !strings.Contains(err.Error(), "Caddyfile:12") {
+		t.Error(err)
+	}
+}
+
 func TestWrongJSONFailsTheLoad(t *testing.T) {
 	for option, want := range map[string]string{
-		`"action": "throttle"`:       "write block, tarpit or monitor",
-		`"tarpit": {"interval": -1}`: "tarpit: interval must not be negative",
-		`"exempt": [{}]`:             "would exempt everything",
-		`"bind": ["feeds"]`:          "the kinds are",
+		`"action": "throttle"`:                    "write block, tarpit or monitor",
+		`"tarpit": {"interval": -1}`:              "tarpit: interval must not be negative",
+		`"capacity": {}`:                          "above 0",
+		`"capacity": {"requests": 1, "wait": -1}`: "must not be negative",
+		`"capacity": {"requests": 1, "pool": "p"}}, {"handler": "robots_enforce", "capacity": {"requests": 2, "pool": "p"}`: "the same number",
+		`"exempt": [{}]`:    "would exempt everything",
+		`"bind": ["feeds"]`: "the kinds are",
 	} {
 		err := caddy.Validate(&caddy.Config{AppsRaw: caddy.ModuleMap{"http": json.RawMessage(
 			`{"servers": {"s": {"routes": [{"handle": [{"handler": "robots_enforce", ` + option + `}]}]}}}`)}})

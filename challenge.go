@@ -36,9 +36,9 @@ type button struct {
 	warnings *warnings.Set
 }
 
-// openButton serves the challenge, and also the trap and bans, which must leave a person a way in.
+// openButton serves the challenge, and also the trap, bans and capacity, which must leave a person a way in.
 func (h *Handler) openButton(ctx caddy.Context) error {
-	if !h.engineOptions().MayAsk() {
+	if !h.engineOptions().MayAsk() && h.Capacity == nil {
 		return nil
 	}
 	options := cmp.Or(h.Challenge, new(Challenge))

@@ -30,12 +30,12 @@ func (h *Handler) ServeHTTP(w http.ResponseWriter, r *http.Request, next caddyht
 		return h.serveRobotsFile(w, r, next)
 	}
 
-	// Most requests end here: a person waits for nothing, and costs no allocation.
+	// Without capacity, most requests end here: a person waits for nothing, and costs no allocation.
 	client := h.policy.IdentifyRequest(r.Header)
 	origin := func() urlpath.Origin { return h.site.OriginOf(r) }
 	ip := func() netip.Addr { return caddysite.ClientIP(r) }
-	if !h.button.mayConcern(r, target) && h.engine.PassesUnjudged(client, target, origin, ip) {
-		h.app.metrics.Passed(client.Kind)
+	if h.pool == nil && !h.button.mayConcern(r, target) && h.engine.PassesUnjudged(client, target, origin, ip) {
+		h.activity.Serve(client.Kind)
 		return next.ServeHTTP(w, r)
 	}
 	if caddysite.SkipOwnRequest(r) {
@@ -48,10 +48,13 @@ func (h *Handler) ServeHTTP(w http.ResponseWriter, r *http.Request, next caddyht
 	}
 	v.Exempt = h.site.IsExempt(v.http, h.exempt)
 	v.verdict = h.engine.Judge(r.Context(), v.Request)
-	if h.Action == actionMonitor {
-		return h.monitor(w, v, next)
+	if v.verdict.Action == engine.Pass || h.Action == actionMonitor {
+		if dropped, err := h.queue(w, v, next); !dropped {
+			return err
+		}
 	}
-	return h.enforce(w, v, next)
+	h.refuse(w, v)
+	return nil
 }
 
 // visit is a request that needs judging, and then its verdict.
@@ -74,23 +77,23 @@ func (h *Handler) newVisit(r *http.Request, client *agent.Client, target string)
 	}}
 }
 
-func (h *Handler) enforce(w http.ResponseWriter, v *visit, next caddyhttp.Handler) error {
-	if v.verdict.UnlessPage {
-		dropped, err := pageguard.Serve(w, v.http, next, func() bool { return h.refusesPage(v) })
+// forward has the application answer. It reports whether that answer was dropped as a page, so that a refusal is due.
+func (h *Handler) forward(w http.ResponseWriter, v *visit, next caddyhttp.Handler) (dropped bool, err error) {
+	switch {
+	case h.Action == actionMonitor:
+		return false, h.monitor(w, v, next)
+	case v.verdict.UnlessPage:
+		dropped, err = pageguard.Serve(w, v.http, next, func() bool { return h.refusesPage(v) })
 		if !dropped {
 			h.record(v, actionPass)
-			return err
 		}
-	}
-	if v.verdict.Action != engine.Pass {
-		h.refuse(w, v)
-		return nil
+		return dropped, err
 	}
 	h.record(v, actionPass)
-	return next.ServeHTTP(w, v.http)
+	return false, next.ServeHTTP(w, v.http)
 }
 
-// monitor records what enforce would do, and changes no response.
+// monitor records what would have been done, and changes no response.
 func (h *Handler) monitor(w http.ResponseWriter, v *visit, next caddyhttp.Handler) error {
 	if v.verdict.UnlessPage {
 		defer h.record(v, actionMonitor)

@@ -5,10 +5,12 @@ import (
 	"go.uber.org/zap"
 	"go.uber.org/zap/zapcore"
 
+	"github.com/caddyrobotsenforce/caddy-robots-enforce/internal/activity"
 	"github.com/caddyrobotsenforce/caddy-robots-enforce/internal/agent"
 	"github.com/caddyrobotsenforce/caddy-robots-enforce/internal/engine"
 	"github.com/caddyrobotsenforce/caddy-robots-enforce/internal/metrics"
 	"github.com/caddyrobotsenforce/caddy-robots-enforce/internal/record"
+	"github.com/caddyrobotsenforce/caddy-robots-enforce/internal/urlpath"
 )
 
 // record tells the logs, the placeholders and the metrics what was done with a request.
@@ -34,6 +36,8 @@ func (h *Handler) recordViolation(v *visit, action Action) {
 	}
 	replacerOf(v.http).Map(violation.Placeholder)
 	h.app.metrics.Refused(violation)
+	h.activity.Count(activity.Refused)
+	h.noteProgram(v)
 
 	// The mark lets an audit of both logs count the request once.
 	mark := v.verdict.Reason.String()
@@ -50,17 +54,33 @@ func (h *Handler) recordViolation(v *visit, action Action) {
 }
 
 func (h *Handler) recordChallenge(v *visit, result metrics.ChallengeResult) {
+	event := activity.Asked
+	if result == metrics.Pressed {
+		event = activity.Pressed
+	}
+	h.activity.Count(event)
 	h.app.metrics.Challenged(result)
 	v.markAccessLog("robots_challenge", string(result))
 }
 
 func (h *Handler) recordPass(v *visit) {
-	h.app.metrics.Passed(v.Client.Kind)
+	h.activity.Serve(v.Client.Kind)
+	if why := v.verdict.Passed(); why != "" {
+		h.app.metrics.PassedDisallowed(why)
+		v.markAccessLog("robots_passed", why)
+	}
 	if v.Client.Kind == agent.Browser {
 		return
 	}
 	if entry := h.log.Check(zapcore.DebugLevel, "request passed"); entry != nil {
 		entry.Write(zap.Inline(v.subject()), zap.String("why", v.verdict.WhyItPasses()))
+	}
+}
+
+// noteProgram lets status show a program that did not get its answer. The query is left out, since it may hold a secret.
+func (h *Handler) noteProgram(v *visit) {
+	if v.Client.Kind != agent.Browser {
+		h.activity.RefusedProgram(v.Client, urlpath.Path(v.Target))
 	}
 }
 

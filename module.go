@@ -16,7 +16,9 @@ import (
 	"github.com/caddyserver/caddy/v2/modules/caddyhttp"
 	"go.uber.org/zap"
 
+	"github.com/caddyrobotsenforce/caddy-robots-enforce/internal/activity"
 	"github.com/caddyrobotsenforce/caddy-robots-enforce/internal/caddysite"
+	"github.com/caddyrobotsenforce/caddy-robots-enforce/internal/capacity"
 	"github.com/caddyrobotsenforce/caddy-robots-enforce/internal/engine"
 	"github.com/caddyrobotsenforce/caddy-robots-enforce/internal/policy"
 	"github.com/caddyrobotsenforce/caddy-robots-enforce/internal/process"
@@ -97,15 +99,21 @@ type Handler struct {
 	// If set, the * group keeps some kinds of client from pages, and from nothing else.
 	PagesOnly *PagesOnly `json:"pages_only,omitempty"`
 
-	app    *app
-	log    *zap.Logger
-	server *caddyhttp.Server
-	policy *policy.Policy
-	exempt caddyhttp.MatcherSets
-	engine *engine.Engine
-	site   *caddysite.Site
-	source *source.Source
+	// If set, the application works on only so many requests at once, and people go ahead of a flood.
+	Capacity *Capacity `json:"capacity,omitempty"`
 
+	name     string // of the site, for status and for a pool that has no name of its own
+	activity *activity.Site
+	app      *app
+	log      *zap.Logger
+	server   *caddyhttp.Server
+	policy   *policy.Policy
+	exempt   caddyhttp.MatcherSets
+	engine   *engine.Engine
+	site     *caddysite.Site
+	source   *source.Source
+
+	pool     *capacity.Pool   // nil without capacity
 	pit      *tarpit.Pit      // nil unless the action is tarpit
 	verifier *verify.Verifier // nil without verify
 	store    store.Store      // nil if no option needs one; under monitor the engine has another
@@ -129,13 +137,15 @@ func (h *Handler) Provision(ctx caddy.Context) (err error) {
 	}
 	h.log = h.app.log
 	h.site = h.app.siteOf(h.server)
+	h.name = h.site.NameNextHandler()
+	h.activity = activity.New(process.Now())
 
 	if err := h.loadRules(ctx, h.app.policies); err != nil {
 		return err
 	}
 	h.warnOfIdleOptions()
 
-	steps := []func(caddy.Context) error{h.openStore, h.openSource, h.openVerifier, h.openButton, h.openEngine}
+	steps := []func(caddy.Context) error{h.openStore, h.openSource, h.openVerifier, h.openButton, h.openPool, h.openEngine}
 	for _, step := range steps {
 		if err := step(ctx); err != nil {
 			return err

@@ -65,7 +65,7 @@ func (h *Handler) openSource(caddy.Context) error {
 // serveRobotsFile answers with the copy that is enforced, so that no crawler holds a different one.
 func (h *Handler) serveRobotsFile(w http.ResponseWriter, r *http.Request, next caddyhttp.Handler) error {
 	if !caddysite.SkipOwnRequest(r) {
-		h.app.metrics.Passed(h.policy.IdentifyRequest(r.Header).Kind)
+		h.activity.Serve(h.policy.IdentifyRequest(r.Header).Kind)
 	}
 	robots, err := h.source.Answer(w, r, h.site.OriginOf(r), next.ServeHTTP)
 	if robots == nil {

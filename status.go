@@ -6,6 +6,9 @@ import (
 	"strings"
 
 	"github.com/caddyrobotsenforce/caddy-robots-enforce/internal/adminapi"
+	"github.com/caddyrobotsenforce/caddy-robots-enforce/internal/agent"
+	"github.com/caddyrobotsenforce/caddy-robots-enforce/internal/capacity"
+	"github.com/caddyrobotsenforce/caddy-robots-enforce/internal/metrics"
 	"github.com/caddyrobotsenforce/caddy-robots-enforce/internal/process"
 	"github.com/caddyrobotsenforce/caddy-robots-enforce/internal/source"
 	"github.com/caddyrobotsenforce/caddy-robots-enforce/internal/store"
@@ -14,6 +17,12 @@ import (
 // Status implements caddyadmin.App.
 func (a *app) Status() adminapi.Status {
 	status := adminapi.Status{Files: a.fileStatus(), Stores: []store.Status{}, Warnings: a.warnings.Current()}
+	for _, h := range a.sites() {
+		status.Sites = append(status.Sites, adminapi.Site{Site: h.name, Action: h.actionName(), Summary: h.activity.Summary(process.Now())})
+	}
+	for _, pool := range a.Pools() {
+		status.Pools = append(status.Pools, adminapi.PoolOf(pool.Name, pool.Size, pool.Stats))
+	}
 	for _, s := range a.Stores() {
 		status.Stores = append(status.Stores, s.Status(process.Now()))
 	}
@@ -31,11 +40,33 @@ func (a *app) fileStatus() []adminapi.File {
 	files := []adminapi.File{}
 	for _, h := range a.sites() {
 		for _, s := range h.source.Status() {
-			files = append(files, adminapi.File{Status: s, Listen: h.server.Listen, Action: string(cmp.Or(h.Action, actionBlock))})
+			files = append(files, adminapi.File{Status: s, Listen: h.server.Listen, Action: h.actionName()})
 		}
 	}
 	slices.SortStableFunc(files, func(a, b adminapi.File) int { return strings.Compare(a.Host, b.Host) })
 	return files
+}
+
+func (h *Handler) actionName() string { return string(cmp.Or(h.Action, actionBlock)) }
+
+// Pools implements metrics.App.
+func (a *app) Pools() (pools []metrics.Pool) {
+	seen := map[*capacity.Pool]bool{}
+	for _, h := range a.sites() {
+		if h.pool != nil && !seen[h.pool] {
+			seen[h.pool] = true
+			pools = append(pools, metrics.Pool{Name: h.poolName(), Size: h.Capacity.Requests, Stats: h.pool.Stats()})
+		}
+	}
+	return pools
+}
+
+// Served implements metrics.App.
+func (a *app) Served(kind agent.Kind) (served int64) {
+	for _, h := range a.sites() {
+		served += h.activity.Served(kind)
+	}
+	return served
 }
 
 // Held implements metrics.App.

@@ -24,7 +24,7 @@ type suite struct{ dir, pattern, benchtime string }
 var suites = []suite{
 	{".", "Server", "1x"},
 	{".", "Verdict", "300ms"},
-	{"..", "Browser", "300ms"},
+	{"../integration", "Browser", "300ms"},
 	{"../internal/challenge", "Pass", "300ms"},
 	{"../internal/agent", "Identify", "300ms"},
 	{"../internal/tarpit", "Held", "1x"},
@@ -37,6 +37,7 @@ var comparisons = [][2]string{
 	{"Server/one-line", "Server/bare"},
 	{"Server/every-option", "Server/bare"},
 	{"Server/challenge", "Server/bare"},
+	{"Server/capacity", "Server/bare"},
 	{"Server/every-option", "Server/regexp"},
 	{"Server/refusals", "Server/bare-403"},
 	{"Server/button", "Server/bare-button"},
@@ -50,6 +51,8 @@ var comparisons = [][2]string{
 	{"Browser/one_line", "Browser/bare_Caddy"},
 	{"Browser/challenge", "Browser/bare_Caddy"},
 	{"Browser/challenge,_handler_alone", "Browser/one_line,_handler_alone"},
+	{"Browser/capacity", "Browser/bare_Caddy"},
+	{"Browser/turned_away", "Browser/button"},
 	{"Browser/every_option", "Browser/bare_Caddy"},
 	{"Browser/every_option", "Browser/100000_bans"},
 	{"Browser/every_option,_handler_alone", "Browser/100000_bans,_handler_alone"},
@@ -57,7 +60,7 @@ var comparisons = [][2]string{
 
 func main() {
 	rounds := flag.Int("rounds", 9, "how often to run each contestant")
-	only := flag.String("only", "", "a regular expression for the suites to run, such as Server, Verdict, Audit or Many")
+	only := flag.String("only", "", "a regular expression for the suites to run, such as Server, Verdict, Flood, Audit or Many")
 	flag.Parse()
 	if err := run(*rounds, regexp.MustCompile(*only)); err != nil {
 		log.Fatal(err)
@@ -91,11 +94,13 @@ func run(rounds int, only *regexp.Regexp) error {
 		name string
 		cmd  *exec.Cmd
 	}{
+		{"Flood", command(".", "go", "test", "-run=^$", "-bench=Flood", "-benchtime=1x", "-timeout=20m")},
 		{"Audit", command(".", "./audit.sh", caddy)},
 		{"Redis", command("..", "go", "test", "./internal/store/redis", "-run=^$", "-bench=Redis", "-benchtime=1x")},
-		{"Many", command("..", "go", "test", ".", "-run=^$", "-bench=Many|MillionAsks", "-benchtime=1x", "-timeout=20m")},
+		{"Many", command("..", "go", "test", "./integration", "-run=^$", "-bench=Many|MillionAsks", "-benchtime=1x", "-timeout=20m")},
 	} {
 		if only.MatchString(own.name) {
+			own.cmd.Env = append(os.Environ(), "CADDY="+caddy)
 			if err := own.cmd.Run(); err != nil {
 				return err
 			}

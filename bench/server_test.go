@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"net"
 	"net/http"
+	"net/http/httptest"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -34,22 +35,29 @@ const everyOption = `robots_enforce tarpit {
 	store redis %s
 }`
 
-const recommended = "robots_enforce {\n challenge\n pages_only\n}"
+const (
+	recommended  = "robots_enforce {\n challenge\n pages_only\n}"
+	withCapacity = "robots_enforce {\n challenge\n pages_only\n capacity 64\n}"
+
+	hello       = "\nrespond /robots.txt `User-agent: *\nDisallow: /private/`\nrespond Hello"
+	behindProxy = "servers {\n trusted_proxies static 127.0.0.1/32\n trusted_proxies_strict\n}"
+)
 
 // bareButton has Caddy alone send the same page, with the same headers.
 func bareButton(b *testing.B) string {
 	b.Helper()
-	page, err := challenge.DefaultPage().For("127.0.0.1", "")
-	testkit.Must(b, err)
+	w := httptest.NewRecorder()
+	testkit.Must(b, challenge.DefaultPage().Serve(w, httptest.NewRequest(http.MethodGet, "/", nil), challenge.Challenge, "127.0.0.1"))
 	return fmt.Sprintf(`header /private/* {
 		Cache-Control no-store
 		CDN-Cache-Control no-store
 		Content-Security-Policy %q
 		Content-Type "text/html; charset=utf-8"
+		Referrer-Policy same-origin
 		X-Content-Type-Options nosniff
 		X-Robots-Tag noindex
 	}
-	respond /private/* %s 403`, challenge.DefaultPage().ContentSecurityPolicy(), "`"+string(page)+"`")
+	respond /private/* %s 403`, w.Header().Get("Content-Security-Policy"), "`"+w.Body.String()+"`")
 }
 
 // share is how much of the load must be refused.
@@ -57,12 +65,18 @@ type share struct{ least, most float64 }
 
 var none, all = share{0, 0}, share{1, 1}
 
-// BenchmarkServer loads a new Caddy process with wrk. Run it with -benchtime 1x.
-func BenchmarkServer(b *testing.B) {
+func caddyBinary(b *testing.B) string {
+	b.Helper()
 	caddy := os.Getenv("CADDY")
 	if caddy == "" {
 		b.Skip("set CADDY to a binary built from cmd/caddy")
 	}
+	return caddy
+}
+
+// BenchmarkServer loads a new Caddy process with wrk. Run it with -benchtime 1x.
+func BenchmarkServer(b *testing.B) {
+	caddy := caddyBinary(b)
 	browsers, bot := browsers(b), []string{"Mozilla/5.0 (compatible; GPTBot/1.2; +https://openai.com/gptbot)"}
 	scraper, script := []string{"Mozilla/5.0 (X11; Linux x86_64; rv:140.0) Gecko/20100101 Firefox/140.0"}, []string{"python-requests/2.32"}
 	for _, c := range []struct {
@@ -75,6 +89,7 @@ func BenchmarkServer(b *testing.B) {
 		{"control", "", browsers, none},
 		{"every-option", fmt.Sprintf(everyOption, testkit.StartRedis(b).URL()), browsers, none},
 		{"challenge", recommended, browsers, none},
+		{"capacity", withCapacity, browsers, none},
 		{"regexp", regexpRecipe(b), browsers, share{0, 0.2}}, // "LCC" is also in Internet Explorer's "SLCC2"
 		{"bare-403", "log {\n output file access.log\n}\n respond /private/* 403", bot, all},
 		{"refusals", "robots_enforce", bot, all},
@@ -85,12 +100,12 @@ func BenchmarkServer(b *testing.B) {
 	} {
 		b.Run(c.name, func(b *testing.B) {
 			dir := b.TempDir()
-			url := startCaddy(b, caddy, dir, c.directives)
+			url := startCaddy(b, caddy, dir, "", c.directives+hello)
 			if c.name == "every-option" {
 				earnBan(b, url)
 			}
 			target := "/private/2026/a-post?page=2"
-			if c.name == "challenge" {
+			if c.name == "challenge" || c.name == "capacity" {
 				target = "/blog/2026/a-post?page=2"
 			}
 			load := "local agents, requests, i = {"
@@ -136,7 +151,7 @@ func regexpRecipe(b *testing.B) string {
 	return "@bots header_regexp User-Agent `(" + strings.Join(names[1:], "|") + ")`\n respond @bots 403"
 }
 
-func startCaddy(b *testing.B, caddy, dir, directives string) (url string) {
+func startCaddy(b *testing.B, caddy, dir, globals, directives string) (url string) {
 	b.Helper()
 	port := testkit.FreePort(b)
 	testkit.Must(b, os.WriteFile(filepath.Join(dir, "Caddyfile"), fmt.Appendf(nil, `{
@@ -146,14 +161,12 @@ func startCaddy(b *testing.B, caddy, dir, directives string) (url string) {
 		log {
 			output file caddy.log
 		}
+		%s
 	}
 	http://:%s {
 		bind 127.0.0.1
 		%s
-		respond /robots.txt "User-agent: *
-		Disallow: /private/"
-		respond "Hello"
-	}`, port, directives), 0o644))
+	}`, globals, port, directives), 0o644))
 	cmd := exec.Command(caddy, "run")
 	cmd.Dir = dir
 	testkit.Must(b, cmd.Start())

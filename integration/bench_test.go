@@ -1,12 +1,14 @@
 package integration
 
 import (
+	"context"
 	"fmt"
 	"maps"
 	"net/http"
 	"net/http/httptest"
 	"net/netip"
 	"strings"
+	"sync"
 	"testing"
 	"time"
 
@@ -15,6 +17,7 @@ import (
 
 	robotsenforce "github.com/caddyrobotsenforce/caddy-robots-enforce"
 	"github.com/caddyrobotsenforce/caddy-robots-enforce/internal/caddyadmin"
+	"github.com/caddyrobotsenforce/caddy-robots-enforce/internal/capacity"
 	"github.com/caddyrobotsenforce/caddy-robots-enforce/internal/clientip"
 	"github.com/caddyrobotsenforce/caddy-robots-enforce/internal/store"
 )
@@ -74,9 +77,12 @@ func firstHandler(routes caddyhttp.RouteList) *robotsenforce.Handler {
 }
 
 // handlerAlone returns a function that takes one request through the running handler and nothing else.
-func (s *server) handlerAlone(userAgent, target string) func() {
+func (s *server) handlerAlone(userAgent, target string, edits ...edit) func() {
 	w, h := httptest.NewRecorder(), firstHandler(s.httpServer().Routes)
 	r := caddyhttp.PrepareRequest(inProcess(userAgent, target), caddy.NewReplacer(), w, s.httpServer())
+	for _, e := range edits {
+		e(r)
+	}
 	passed := false
 	next := caddyhttp.HandlerFunc(func(http.ResponseWriter, *http.Request) error {
 		passed = true
@@ -98,6 +104,7 @@ func BenchmarkBrowser(b *testing.B) {
 		{"bare Caddy", "", 0},
 		{"one line", "robots_enforce", 0},
 		{"challenge", "robots_enforce {\n challenge\n pages_only\n}", 0},
+		{"capacity", "robots_enforce {\n challenge\n pages_only\n capacity 4\n}", 0},
 		{"every option", everyOption(b), 0},
 		{"100000 bans", everyOption(b), 100_000},
 	} {
@@ -128,7 +135,57 @@ func BenchmarkBrowser(b *testing.B) {
 				}
 			})
 		}
+		if c.name == "capacity" {
+			b.Run("capacity and a pass, handler alone", func(b *testing.B) {
+				serve := s.handlerAlone(chrome, "/blog/2026/a-post?page=2", passIn(s.want(303, chrome, "/", press, host("example.com"))))
+				for b.Loop() {
+					serve()
+				}
+			})
+		}
 	}
+	benchmarkTurningAway(b)
+}
+
+// benchmarkTurningAway compares the challenge's page with the busy page of a full queue.
+func benchmarkTurningAway(b *testing.B) {
+	b.Helper()
+	s := startBusy(b, capacityOf(1, "1h", "challenge"))
+	s.load("", strings.Replace(proxySite(capacityOf(1, "1h", "challenge")), "log", "", 1))
+	s.awaitCopy(host("example.com"))
+	server := s.httpServer()
+	ask := func(ctx context.Context, target string, n int) int {
+		w, r := httptest.NewRecorder(), inProcess(chrome, target)
+		r.RemoteAddr = fmt.Sprintf("11.%d.%d.%d:1", byte(n>>16), byte(n>>8), byte(n))
+		server.ServeHTTP(w, r.WithContext(ctx))
+		return w.Code
+	}
+	run := func(name, target string, status int) {
+		b.Run(name, func(b *testing.B) {
+			for i := 0; b.Loop(); i++ {
+				if got := ask(b.Context(), target, 1<<20+i); got != status {
+					b.Fatalf("status %d", got)
+				}
+			}
+		})
+	}
+
+	// Pages wait a second at most, so the queue is kept full.
+	ctx, stop := context.WithCancel(b.Context())
+	var waiting sync.WaitGroup
+	s.hold()
+	for n := range capacity.MaxWaiting {
+		waiting.Go(func() {
+			for i := 0; ctx.Err() == nil; i++ {
+				ask(ctx, "/open", n+i*capacity.MaxWaiting)
+			}
+		})
+	}
+	run("button", "/private/", http.StatusForbidden)
+	run("turned away", "/open", http.StatusServiceUnavailable)
+	stop()
+	waiting.Wait()
+	s.release()
 }
 
 // BenchmarkMillionAsks reports how much the heap grows.

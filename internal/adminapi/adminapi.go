@@ -2,6 +2,8 @@
 package adminapi
 
 import (
+	"github.com/caddyrobotsenforce/caddy-robots-enforce/internal/activity"
+	"github.com/caddyrobotsenforce/caddy-robots-enforce/internal/capacity"
 	"github.com/caddyrobotsenforce/caddy-robots-enforce/internal/source"
 	"github.com/caddyrobotsenforce/caddy-robots-enforce/internal/store"
 )
@@ -17,10 +19,50 @@ const BanFor = "for"
 
 // Status is the answer at StatusPath.
 type Status struct {
-	Files  []File         `json:"files"`
-	Stores []store.Status `json:"stores"`
+	// Version is the module's.
+	Version string         `json:"version"`
+	Sites   []Site         `json:"sites,omitempty"`
+	Pools   []Pool         `json:"pools,omitempty"`
+	Files   []File         `json:"files"`
+	Stores  []store.Status `json:"stores"`
 	// Warnings is what weakens enforcement, and is about no one file or store.
 	Warnings []string `json:"warnings,omitempty"`
+}
+
+// Site is the last minutes of one use of the directive.
+type Site struct {
+	Site   string `json:"site"`
+	Action string `json:"action"`
+	activity.Summary
+}
+
+// Pool is a pool of capacity as it is now.
+type Pool struct {
+	Pool     string `json:"pool"`
+	Capacity int    `json:"capacity"`
+	InFlight int    `json:"in_flight"`
+	Queued   int    `json:"queued"`
+	// SelfCalls counts the requests that got an extra place, because the application seemed to wait for them.
+	SelfCalls int64  `json:"self_calls,omitempty"`
+	Longest   []Hold `json:"longest,omitempty"`
+}
+
+// Hold is a path that has lately held a place for long.
+type Hold struct {
+	Path    string  `json:"path"`
+	Seconds float64 `json:"seconds"`
+}
+
+// PoolOf describes a pool.
+func PoolOf(name string, size int, stats capacity.Stats) Pool {
+	pool := Pool{Pool: name, Capacity: size, InFlight: stats.InFlight, SelfCalls: stats.Lent}
+	for _, lane := range stats.Lanes {
+		pool.Queued += lane.Queued
+	}
+	for _, hold := range stats.Longest {
+		pool.Longest = append(pool.Longest, Hold{hold.Path, hold.Held.Seconds()})
+	}
+	return pool
 }
 
 // File is the robots.txt that one use of the directive enforces for one host.

@@ -2,10 +2,12 @@
 package caddyadmin
 
 import (
+	"cmp"
 	"encoding/json"
 	"fmt"
 	"maps"
 	"net/http"
+	"runtime/debug"
 	"slices"
 	"strings"
 
@@ -94,6 +96,25 @@ func asJSON[Answer any](answer func(App, *http.Request) (Answer, error)) caddy.A
 
 func apiError(status int, err error) error { return caddy.APIError{HTTPStatus: status, Err: err} }
 
-func status(a App, _ *http.Request) (adminapi.Status, error) { return a.Status(), nil }
+func status(a App, _ *http.Request) (adminapi.Status, error) {
+	status := a.Status()
+	status.Version = version()
+	return status, nil
+}
+
+// version returns the module's version as the go command has recorded it.
+func version() string {
+	const ours = "github.com/caddyrobotsenforce/caddy-robots-enforce"
+	build, ok := debug.ReadBuildInfo()
+	if !ok {
+		return "unknown"
+	}
+	for _, module := range append([]*debug.Module{&build.Main}, build.Deps...) {
+		if module.Path == ours {
+			return cmp.Or(module.Replace, module).Version
+		}
+	}
+	return "unknown"
+}
 
 var _ caddy.AdminRouter = (*admin)(nil)

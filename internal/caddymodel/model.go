@@ -10,7 +10,6 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
-	"strings"
 	"time"
 
 	"github.com/caddyserver/caddy/v2"
@@ -219,20 +218,10 @@ func (m *model) provision(ctx caddy.Context, load HandlerLoader) error {
 	for _, d := range m.directives {
 		d.server = servers[d.serverName]
 		d.Handler, err = load(ctx, m.sites[d.server], []byte(d.text))
-		d.Site = siteName(d.host, d.server)
+		d.Site = caddysite.Name(d.host, d.server)
 		if err != nil {
 			return fmt.Errorf("%s: robots_enforce: %w", d.Site, err)
 		}
 	}
 	return nil
-}
-
-// siteName returns a site's address much as a Caddyfile has it.
-func siteName(host string, server *caddyhttp.Server) string {
-	onUsualPort := caddysite.ListensOn(server, caddyhttp.DefaultHTTPSPort) || caddysite.ListensOn(server, caddyhttp.DefaultHTTPPort)
-	if len(server.Listen) == 0 || (host != "" && onUsualPort) {
-		return host
-	}
-	listen := server.Listen[0]
-	return host + listen[max(strings.LastIndexByte(listen, ':'), 0):]
 }

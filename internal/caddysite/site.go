@@ -38,6 +38,10 @@ type Site struct {
 	names        func() *hostNames
 	// proxy is the address of a trusted proxy. It is set before any origin that IsForwarded is returned.
 	proxy atomic.Pointer[string]
+
+	// These are used only while the config loads.
+	loading  int            // the route that Caddy has come to
+	handlers map[string]int // how many of ours each site has
 }
 
 // New returns the Site of a server, whose routes need not be complete yet.
@@ -47,6 +51,7 @@ func New(ctx caddy.Context, server *caddyhttp.Server, warnings *warnings.Set) *S
 		ctx:          ctx,
 		server:       server,
 		warnings:     warnings,
+		handlers:     map[string]int{},
 		trustsNobody: known && !trusts,
 		names:        sync.OnceValue(func() *hostNames { return hostNamesOf(server) }),
 	}

@@ -9,7 +9,7 @@ import (
 // Watch wraps a request's body and its response, so that the place is held for the application and never
 // for the client. It ends at a WebSocket or an event stream, and when the client is slow to send or to read.
 func (place *Place) Watch(w http.ResponseWriter, r *http.Request) http.ResponseWriter {
-	if r.Body != nil && r.Body != http.NoBody {
+	if r.ContentLength != 0 {
 		r.Body = &body{r.Body, place}
 	}
 	return &response{ResponseWriter: w, place: place}

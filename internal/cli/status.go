@@ -16,7 +16,7 @@ import (
 )
 
 func statusCommand(admin Admin) *cobra.Command {
-	cmd := &cobra.Command{Use: "status", Short: "Show the robots.txt in force for each host, and the stores", Args: cobra.NoArgs}
+	cmd := &cobra.Command{Use: "status", Short: "Show what each site has done in the last minutes, and the robots.txt in force", Args: cobra.NoArgs}
 	call := addAdminFlags(cmd, admin)
 	cmd.RunE = func(*cobra.Command, []string) error {
 		return show(call, http.MethodGet, adminapi.StatusPath, writeStatus)
@@ -25,6 +25,9 @@ func statusCommand(admin Admin) *cobra.Command {
 }
 
 func writeStatus(w io.Writer, status adminapi.Status) {
+	writeRow(w, "robots_enforce "+status.Version)
+	writeActivity(w, status)
+	writeRow(w)
 	if len(status.Files) == 0 {
 		writeRow(w, "No robots.txt is loaded. A host's is fetched when a bot first visits it.")
 	} else {

@@ -17,10 +17,13 @@ import (
 
 const prefix = "caddy_robots_enforce_"
 
+const requestsHelp = "Requests, by the client's kind and what was done."
+
 var (
-	heldDesc = prometheus.NewDesc(prefix+"tarpit_connections", "Responses held in the tarpit.", nil, nil)
-	bansDesc = prometheus.NewDesc(prefix+"bans", "Addresses that are banned.", nil, nil)
-	upDesc   = prometheus.NewDesc(prefix+"store_up",
+	requestsDesc = prometheus.NewDesc(prefix+"requests_total", requestsHelp, []string{"kind", "outcome"}, nil)
+	heldDesc     = prometheus.NewDesc(prefix+"tarpit_connections", "Responses held in the tarpit.", nil, nil)
+	bansDesc     = prometheus.NewDesc(prefix+"bans", "Addresses that are banned.", nil, nil)
+	upDesc       = prometheus.NewDesc(prefix+"store_up",
 		"1 while this node is in step with its store.", []string{"store"}, nil)
 )
 
@@ -29,6 +32,9 @@ type App interface {
 	// Held returns how many responses are in a tarpit.
 	Held() int
 	Stores() []store.Store
+	Pools() []Pool
+	// Served returns how many requests of a kind of client were let through.
+	Served(agent.Kind) int64
 	Files(each func(source.Gauge))
 }
 
@@ -47,7 +53,8 @@ type Metrics struct {
 	requests   *prometheus.CounterVec
 	violations *prometheus.CounterVec
 	challenges *prometheus.CounterVec
-	passes     []prometheus.Counter // by kind, so that a browser pays for no look-up
+	passed     *prometheus.CounterVec
+	search     *prometheus.CounterVec
 }
 
 // New returns metrics that are not registered yet.
@@ -57,22 +64,23 @@ func New(a App) *Metrics {
 	}
 	m := &Metrics{
 		app:        a,
-		requests:   counter("requests_total", "Requests, by the client's kind and what was done.", "kind", "outcome"),
+		requests:   counter("requests_total", requestsHelp, "kind", "outcome"),
 		violations: counter("violations_total", "Violations outside grace, by known bot and reason.", "bot", "reason"),
 		challenges: counter("challenges_total", "Browsers that were asked to press the button, and that pressed it.", "result"),
-		passes:     make([]prometheus.Counter, len(agent.Kinds())),
+		passed:     counter("disallowed_passed_total", "Requests for a disallowed path that were let through, by reason.", "why"),
+		search:     counter("search_refused_total", "Search engines' requests that were refused, by identity.", "identity"),
 	}
-	for _, kind := range agent.Kinds() {
-		m.passes[kind] = m.requests.WithLabelValues(kind.String(), "pass")
+	// These start at 0, so that an alert or a ratio sees the first event.
+	for _, identity := range []agent.Identity{agent.Unknown, agent.Verified, agent.Spoofed} {
+		m.search.WithLabelValues(identity.String())
 	}
-	// Both start at 0, so that their ratio exists from the first ask.
 	m.challenges.WithLabelValues(string(Asked))
 	m.challenges.WithLabelValues(string(Pressed))
 	return m
 }
 
-// Passed counts a request that was let through.
-func (m *Metrics) Passed(kind agent.Kind) { m.passes[kind].Inc() }
+// PassedDisallowed counts a request that was let through although its path is disallowed.
+func (m *Metrics) PassedDisallowed(why string) { m.passed.WithLabelValues(why).Inc() }
 
 // Challenged counts a showing or a press of the button.
 func (m *Metrics) Challenged(result ChallengeResult) {
@@ -82,6 +90,9 @@ func (m *Metrics) Challenged(result ChallengeResult) {
 // Refused counts a violation.
 func (m *Metrics) Refused(v *record.Violation) {
 	m.requests.WithLabelValues(v.Client.Kind.String(), v.Action).Inc()
+	if v.Client.Kind == agent.Search && v.Action != "monitor" {
+		m.search.WithLabelValues(cmp.Or(v.Verdict.Identity, agent.Unknown).String()).Inc()
+	}
 	if v.Verdict.Grace {
 		return
 	}
@@ -92,24 +103,45 @@ func (m *Metrics) Refused(v *record.Violation) {
 	m.violations.WithLabelValues(bot, v.Verdict.Reason.String()).Inc()
 }
 
+func (m *Metrics) counters() []*prometheus.CounterVec {
+	return []*prometheus.CounterVec{m.requests, m.violations, m.challenges, m.passed, m.search}
+}
+
 // Describe implements prometheus.Collector.
 func (m *Metrics) Describe(descs chan<- *prometheus.Desc) {
-	m.requests.Describe(descs)
-	m.violations.Describe(descs)
-	m.challenges.Describe(descs)
-	for _, desc := range []*prometheus.Desc{heldDesc, bansDesc, upDesc, ageDesc, failuresDesc} {
+	for _, counter := range m.counters() {
+		counter.Describe(descs)
+	}
+	for _, desc := range []*prometheus.Desc{
+		heldDesc, bansDesc, upDesc, ageDesc, missingDesc, failuresDesc,
+		capacityDesc, inFlightDesc, queuedDesc, turnedAwayDesc, workDesc, waitDesc,
+	} {
 		descs <- desc
 	}
 }
 
 // Collect implements prometheus.Collector.
 func (m *Metrics) Collect(out chan<- prometheus.Metric) {
-	m.requests.Collect(out)
-	m.violations.Collect(out)
-	m.challenges.Collect(out)
+	for _, counter := range m.counters() {
+		counter.Collect(out)
+	}
+	// The sites count these themselves, so that a browser's request pays for one counter and not for two.
+	for _, kind := range agent.Kinds() {
+		out <- prometheus.MustNewConstMetric(requestsDesc, prometheus.CounterValue, float64(m.app.Served(kind)), kind.String(), "pass")
+	}
+	for _, pool := range m.app.Pools() {
+		pool.collect(out)
+	}
 	out <- prometheus.MustNewConstMetric(heldDesc, prometheus.GaugeValue, float64(m.app.Held()))
 	m.collectStores(out)
 	m.collectFiles(out)
+}
+
+func oneIf(holds bool) float64 {
+	if holds {
+		return 1
+	}
+	return 0
 }
 
 func (m *Metrics) collectStores(out chan<- prometheus.Metric) {
@@ -121,26 +153,25 @@ func (m *Metrics) collectStores(out chan<- prometheus.Metric) {
 	}
 	out <- prometheus.MustNewConstMetric(bansDesc, prometheus.GaugeValue, float64(bans))
 	for kind, isDown := range down {
-		up := 1.0
-		if isDown {
-			up = 0
-		}
-		out <- prometheus.MustNewConstMetric(upDesc, prometheus.GaugeValue, up, string(kind))
+		out <- prometheus.MustNewConstMetric(upDesc, prometheus.GaugeValue, oneIf(!isDown), string(kind))
 	}
 }
 
 var (
 	ageDesc = prometheus.NewDesc(prefix+"file_age_seconds",
 		"Time since the robots.txt in force was last confirmed.", []string{"file"}, nil)
+	missingDesc = prometheus.NewDesc(prefix+"file_missing",
+		"1 while the site gives no robots.txt.", []string{"file"}, nil)
 	failuresDesc = prometheus.NewDesc(prefix+"file_failures_total",
 		"Failed attempts to get robots.txt.", []string{"file"}, nil)
 )
 
 func (m *Metrics) collectFiles(out chan<- prometheus.Metric) {
-	ages, failures := map[string]time.Duration{}, map[string]int{}
+	ages, failures, missing := map[string]time.Duration{}, map[string]int{}, map[string]bool{}
 	m.app.Files(func(g source.Gauge) {
 		file := strings.ToValidUTF8(cmp.Or(g.File, "other"), "?")
 		failures[file] += g.Failures
+		missing[file] = missing[file] || g.Missing
 		if g.HasCopy {
 			ages[file] = max(ages[file], g.Age)
 		}
@@ -150,5 +181,6 @@ func (m *Metrics) collectFiles(out chan<- prometheus.Metric) {
 	}
 	for file, n := range failures {
 		out <- prometheus.MustNewConstMetric(failuresDesc, prometheus.CounterValue, float64(n), file)
+		out <- prometheus.MustNewConstMetric(missingDesc, prometheus.GaugeValue, oneIf(missing[file]), file)
 	}
 }

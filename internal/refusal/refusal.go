@@ -48,6 +48,14 @@ func Write(w http.ResponseWriter, verdict engine.Verdict, status int, body strin
 	_, _ = io.WriteString(w, body) // a client that has left needs no answer
 }
 
+// WriteBusy sends the 503 for a request that got no place.
+func WriteBusy(w http.ResponseWriter, verdict engine.Verdict) {
+	SetHeaders(w.Header(), verdict)
+	delete(w.Header(), "X-Robots-Tag") // the page must stay in the index
+	w.WriteHeader(http.StatusServiceUnavailable)
+	_, _ = io.WriteString(w, "This site is busy. Try again in a few seconds.\n")
+}
+
 // DefaultBody tells a client why it is refused.
 func DefaultBody(verdict engine.Verdict) string {
 	switch {

@@ -1,0 +1,53 @@
+package integration
+
+import (
+	"regexp"
+	"testing"
+)
+
+func TestStatusShowsTheLastMinutes(t *testing.T) {
+	b := startBusy(t, capacityOf(1, "10ms", "challenge", "pages_only")) // which has served one request
+	b.want(403, "Wget/1.21", "/private/build\u202e?token=hunter2", stranger)
+	b.want(403, chrome, "/private/", opening, stranger)
+	b.want(303, chrome, "/private/", press, stranger)
+	b.hold()
+	for range 2 {
+		b.want(503, "git/2.39", "/repo.git/info/refs", stranger)
+	}
+	b.release()
+
+	status := regexp.MustCompile(` +`).ReplaceAllString(b.robotsCommand(0, "status"), " ")
+	for _, want := range []string{
+		`^robots_enforce \S+\n`,
+		`\nSITE ACTION LAST SERVED REFUSED ASKED PRESSED WAITED TURNED AWAY\n:\d+ block \w+ 2 1 1 1 0 2\n`,
+		`time by lane: .*program_disallowed \d`,
+		`\n:\d+ git \w+ 2 /repo.git/info/refs\n:\d+ Wget tool 1 /private/build[^\x{202e}?]*\n`,
+		`\nPOOL CAPACITY IN FLIGHT QUEUED\n:\d+ 1 0 0\n`,
+	} {
+		if !regexp.MustCompile(want).MatchString(status) {
+			t.Errorf("nothing matches %s in:\n%s", want, status)
+		}
+	}
+}
+
+func TestADisallowedRequestThatPassesIsMarkedAndCounted(t *testing.T) {
+	a := newApplication(t)
+	a.serve("/private/file", "application/zip", "zip")
+	a.loadSite("robots_enforce {\n challenge\n pages_only\n}")
+	a.awaitCopy()
+	a.want(200, "curl/8", "/private/file")
+	a.want(200, chrome, "/private/link", opening, header("Sec-Fetch-Site", "same-origin"))
+	a.want(200, chrome, "/private/pass", opening, passIn(a.want(303, chrome, "/", press)))
+	a.want(403, "curl/8", "/private/page")
+	a.want(200, "curl/8", "/open")
+	for uri, want := range map[string]string{
+		"/private/file": "not_a_page", "/private/link": "own_link", "/private/pass": "pass", "/private/page": "", "/open": "",
+	} {
+		if got := a.accessLine(uri)["robots_passed"]; got != want {
+			t.Errorf("%s has %q, want %q", uri, got, want)
+		}
+		if want != "" && !a.hasMetric(`disallowed_passed_total{why="`+want+`"} 1`) {
+			t.Errorf("%s is not counted", want)
+		}
+	}
+}
