@@ -69,6 +69,10 @@ func TestWhomTheTrapBans(t *testing.T) {
 	}
 }
 
+func TestBackToTheTrapAfterAPressIsNoViolation(t *testing.T) {
+	newSite(t, rules, trap, Options{}).want(passes, chrome, "/trap", opening, showing(Pressed))
+}
+
 func TestTheTrapIsOffWhereTheFileAllowsIt(t *testing.T) {
 	s := newSite(t, "User-agent: GPTBot|Allow: /trap*", trap, Options{})
 	s.want(passes, "GPTBot", "/trap")

@@ -26,7 +26,7 @@ func (e *Engine) byChallenge(v *visit, file *source.Copy, verdict Verdict) Verdi
 }
 
 func starDisallows(file *source.Copy, target string) bool {
-	return file != nil && file.Location != target && file.StarDisallows(target)
+	return file != nil && file.StarDisallows(target)
 }
 
 // excuseFromChallenge tells the first page of a visit, which has NoExcuse, from what the site's own pages ask for.
