@@ -200,12 +200,12 @@ func TestAPressLiftsOnlyTheTrapsBan(t *testing.T) {
 	s := newSite(t, rules, trap, oneStrike)
 	address := clientip.Of(clientip.Parse(visitorIP))
 	s.want(trapAsks, chrome, "/trap/a?b", opening)
-	if next := s.Press(s.now, address, "/trap/a?b"); next != "/" || s.isBanned(visitorIP) {
+	if next := s.Press(s.now, address, "/trap/a?b"); next != "/" || s.isBanned() {
 		t.Errorf("the press leads to %s, or the ban stays", next)
 	}
 
 	s.want(disallowed, "GPTBot", "/private/")
-	if next := s.Press(s.now, address, "/a?b"); next != "/a?b" || !s.isBanned(visitorIP) {
+	if next := s.Press(s.now, address, "/a?b"); next != "/a?b" || !s.isBanned() {
 		t.Errorf("the press leads to %s, or frees a bot", next)
 	}
 

@@ -71,7 +71,7 @@ func TestWhoIsAsked(t *testing.T) {
 				s := newSite(t, rules, policy.Config{}, Options{Challenge: mode, Tarpit: c.userAgent == chrome, Strikes: oneStrike.Strikes})
 				s.want(passes, c.userAgent, "/open", c.edits...)
 				s.want(want, c.userAgent, "/private/a", c.edits...)
-				if want.reason == NoReason && s.isBanned(visitorIP) {
+				if want.reason == NoReason && s.isBanned() {
 					t.Error("it earned a strike")
 				}
 			}

@@ -22,12 +22,12 @@ func newSiteInGrace(t *testing.T, options Options) *site {
 func TestGracePreventsAStrikeAndABan(t *testing.T) {
 	for target, want := range map[string]outcome{"/private/": disallowed, "/trap": trapped} {
 		s := newSiteInGrace(t, oneStrike)
-		if v := s.want(want, "GPTBot", target); !v.Grace || s.isBanned(visitorIP) {
-			t.Errorf("%s in grace: %+v, banned %v", target, v, s.isBanned(visitorIP))
+		if v := s.want(want, "GPTBot", target); !v.Grace || s.isBanned() {
+			t.Errorf("%s in grace: %+v, banned %v", target, v, s.isBanned())
 		}
 		s.now = s.now.Add(grace)
-		if v := s.want(want, "GPTBot", target); v.Grace || !s.isBanned(visitorIP) {
-			t.Errorf("%s after grace: %+v, banned %v", target, v, s.isBanned(visitorIP))
+		if v := s.want(want, "GPTBot", target); v.Grace || !s.isBanned() {
+			t.Errorf("%s after grace: %+v, banned %v", target, v, s.isBanned())
 		}
 	}
 }
@@ -42,8 +42,8 @@ func TestGracePreventsTheTarpit(t *testing.T) {
 
 func TestABrowserGetsNoGraceAtTheTrap(t *testing.T) {
 	s := newSiteInGrace(t, Options{})
-	if v := s.want(trapAsks, chrome, "/trap", opening); v.Grace || !s.isBanned(visitorIP) {
-		t.Errorf("%+v, banned %v", v, s.isBanned(visitorIP))
+	if v := s.want(trapAsks, chrome, "/trap", opening); v.Grace || !s.isBanned() {
+		t.Errorf("%+v, banned %v", v, s.isBanned())
 	}
 }
 

@@ -130,7 +130,7 @@ func (s *site) want(want outcome, userAgent, target string, edits ...edit) Verdi
 	return v
 }
 
-func (s *site) isBanned(ip string) bool {
-	_, banned := s.store.Banned(s.now, clientip.NetworkOf(clientip.Parse(ip)))
+func (s *site) isBanned() bool {
+	_, banned := s.store.Banned(s.now, clientip.NetworkOf(clientip.Parse(visitorIP)))
 	return banned
 }
