@@ -25,7 +25,7 @@ func (a *audit) advice(r *Report) []Advice {
 	for _, advise := range []func(*Report) Advice{
 		a.toGiveRobots, a.onEndlessPages,
 		a.toEnforce, a.onSearchEngines, a.onAPIUsers, a.onPollers, a.onProxies,
-		a.onScrapers, a.onOverload, a.onCostlyFamily, a.onPages, a.onCrawlDelay, a.onSpoofers, a.onAI,
+		a.onScrapers, a.onOverload, a.onCostlyFamily, a.onPages, a.onDownloads, a.onCrawlDelay, a.onSpoofers, a.onAI,
 	} {
 		if step := advise(r); step.Text != "" {
 			steps = append(steps, step)
@@ -84,13 +84,17 @@ func (a *audit) toGiveRobots(*Report) Advice {
 
 func (a *audit) toEnforce(r *Report) Advice {
 	bots := r.rank(func(b Bot) int64 { return onlyIf(b.Kind != agent.Browser && !b.mayBeSearchEngine(), b.Violations) })
+	isMonitored := 2*a.caveats.monitored > a.caveats.loggedVerdicts || r.Browsers.Monitored > r.Browsers.Asked
 	switch {
+	case isMonitored && !a.predicts():
+		var s sentences
+		s.add(true, "This log is from monitor, which stops nobody. To enforce, remove that word.")
+		s.add(bots.total > 0, "Then robots_enforce refuses these bots: %s.", bots)
+		return Advice{Text: s.String()}
 	case bots.total == 0:
 		return Advice{}
 	case a.predicts():
 		return Advice{Text: fmt.Sprintf("This config would refuse these bots: %s.", bots)}
-	case 2*a.caveats.monitored > a.caveats.loggedVerdicts:
-		return Advice{Text: fmt.Sprintf("This log is from monitor, which refuses nobody. Remove that word, and robots_enforce refuses these bots: %s.", bots)}
 	case a.isEnforced():
 		return Advice{}
 	}
@@ -192,16 +196,17 @@ func (a *audit) onProxies(*Report) Advice {
 		"so put the proxy's ranges in Caddy's trusted_proxies, and add trusted_proxies_strict."}
 }
 
+func isToolOrApp(kind agent.Kind) bool { return kind == agent.App || kind == agent.Tool }
+
 func (a *audit) onPages(r *Report) Advice {
 	tools := r.rank(func(b Bot) int64 {
-		isCovered := b.Kind == agent.App || b.Kind == agent.Tool
-		pages := b.answers.excusedPages + r.onProposedPages(b)
-		return onlyIf(isCovered && pages >= minToSuggest, pages)
+		pages := b.answers.excusedPages + min(r.onProposedPaths(b), b.answers.allowedPages)
+		return onlyIf(isToolOrApp(b.Kind) && pages >= minToSuggest, pages)
 	})
 	scripts := r.rank(func(b Bot) int64 { return onlyIf(b.Kind == agent.Script, b.answers.refusedFiles) })
 	// The option would let a script's flood on archives through.
 	scriptFloods := slices.ContainsFunc(r.Bots, func(b Bot) bool {
-		return b.Kind == agent.Script && !b.polls() && b.answers.refusedFiles+r.onProposedPages(b) >= minFlood
+		return b.Kind == agent.Script && !b.polls() && b.answers.refusedFiles+r.onProposedPaths(b) >= minFlood
 	})
 	var s sentences
 	s.add(scripts.total >= minToWarn && !scriptFloods,

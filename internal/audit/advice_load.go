@@ -80,8 +80,8 @@ func (a *audit) onScrapers(r *Report) Advice {
 	case !asks:
 		text.add(true, "With this line, a visitor presses one button before such a page, which few scrapers do.")
 		return Advice{text.String(), "challenge"}
-	case a.predicts() && s.requests >= minFlood:
-		text.add(true, "They get past the button in this config, so only capacity can limit them.")
+	case s.requests >= minFlood:
+		text.add(true, "The button does not stop them, so only capacity can limit them.")
 		return Advice{Text: text.String()}
 	}
 	return Advice{}
@@ -111,8 +111,22 @@ func (a *audit) onCostlyFamily(r *Report) Advice {
 	return Advice{}
 }
 
-// onProposedPages returns how often a bot asked for the families that the proposed rules cover.
-func (r *Report) onProposedPages(b Bot) (requests int64) {
+// onDownloads speaks up where tools fetch many files that pages_only would leave to them. It offers no line, since people use those tools too.
+func (a *audit) onDownloads(r *Report) Advice {
+	tools := r.rank(func(b Bot) int64 {
+		files := b.answers.excusedFiles + max(0, r.onProposedPaths(b)-b.answers.allowedPages)
+		return onlyIf(isToolOrApp(b.Kind) && files >= minFlood, files)
+	})
+	if tools.total == 0 {
+		return Advice{}
+	}
+	return Advice{Text: fmt.Sprintf("Tools and apps made %s for files that robots.txt disallows, or should: %s. The * rules do not apply to them. "+
+		"If this is a flood, capacity limits it. bind %s refuses it, and people's own downloads with such programs too.",
+		plural(tools.total, "request"), tools, tools.bots[0].Kind)}
+}
+
+// onProposedPaths returns how often a bot asked for the families that the proposed rules cover.
+func (r *Report) onProposedPaths(b Bot) (requests int64) {
 	for _, c := range r.Costs {
 		for _, sender := range c.Bots {
 			requests += onlyIf(c.Proposed && sender.Name == b.Name, sender.Requests)

@@ -76,6 +76,7 @@ func TestNoFloodGetsAnAllClear(t *testing.T) {
 		"by an own Referer":   {flood(scraper.with(func(h *hit) { h.headers = `,"Referer":["https://example.com/"]` })), challengeAlways},
 		"from Google":         {flood(scraper.with(func(h *hit) { h.headers = `,"Referer":["https://www.google.com/"]` })), "challenge"},
 		"wget":                {flood(scraper.with(func(h *hit) { h.agent, h.headers = "Wget/1.21", "" })), "pages_only"},
+		"curl's archives":     {flood(archive.with(func(h *hit) { h.agent, h.headers = "curl/8.5.0", "" })), ""},
 		"a script's archives": {flood(archive.with(func(h *hit) { h.agent, h.headers = python, "" })), ""},
 	} {
 		log := logOf(tt.hits, hit.access)
@@ -86,6 +87,14 @@ func TestNoFloodGetsAnAllClear(t *testing.T) {
 		if r := run(t, auditOf(withoutFile()), log); optionsOf(r) != want {
 			t.Errorf("%s, without a file: got %q, want %q", name, r.Advice, want)
 		}
+	}
+}
+
+func TestAFloodThatPassesTheButtonIsNamed(t *testing.T) {
+	hits := flood(scraper.with(func(h *hit) { h.headers = `,"Sec-Fetch-Dest":["empty"],"Sec-Fetch-Site":["same-origin"]` }))
+	r := run(t, auditOf(predicting(t, policy.Config{}, engine.Options{Challenge: engine.AskAlways}, forgeRobots)), logOf(hits, hit.access))
+	if !advises(r, "only capacity") || optionsOf(r) != "" {
+		t.Errorf("got %q", r.Advice)
 	}
 }
 

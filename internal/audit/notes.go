@@ -90,7 +90,7 @@ func (a *audit) notesOnReplay(r *Report) sentences {
 		"This log has few of the requests' headers, so API calls cannot always be told from scripts, nor a page's images from visits. Caddy's own log has them all.")
 	s.add(a.caveats.guessed > 0, "The verdict on %s depends on whether the answer is a page. The log has no Content-Type for them, so that was guessed from the path.",
 		plural(a.caveats.guessed, "request"))
-	s.add(r.Browsers.Predicted, "A log shows no cookies. In truth, a person who has pressed the button is not asked again.")
+	s.add(r.Browsers.Predicted && len(a.replay.passes) == 0, "Nobody in this log has pressed the button. In truth, a person presses once and is not asked again.")
 	s.add(access && !replayed, "Without --robots, the site has no rules. Only the violations that the handler logged are counted.")
 	s.add(records && !access, "Violation records hold no allowed requests. Add the access log for shares, bytes and the bots that behaved.")
 	s.add(access && (r.site != nil || !replayed) && len(in.hosts.values) > 1,

@@ -62,8 +62,9 @@ type bot struct {
 
 // answers counts a bot's successful answers, as evidence for advice.
 type answers struct {
+	allowedPages               int64 // of a tool or an app
 	allowedUnnamed             int64 // allowed, though no group names it
-	excusedPages               int64 // disallowed, but * does not apply to its kind
+	excusedPages, excusedFiles int64 // disallowed, but * does not apply to its kind
 	refusedPages, refusedFiles int64 // disallowed, and refused once the file is enforced
 }
 
@@ -225,9 +226,14 @@ func (t *tally) countAnswer(o *outcome) {
 		if !o.named && !o.isRefused() && o.excuse == engine.NoExcuse {
 			b.answers.allowedUnnamed++
 		}
+		if isToolOrApp(b.kind) && o.gotPage() {
+			b.answers.allowedPages++
+		}
 	case !o.isRefused():
 		if o.excuse == engine.OtherKind && o.isRead() && o.gotPage() {
 			b.answers.excusedPages++
+		} else if o.excuse == engine.OtherKind || o.excuse == engine.NoPage {
+			b.answers.excusedFiles++
 		}
 	case !b.mayBeOwn():
 	case o.gotPage():

@@ -30,7 +30,10 @@ func (r *Report) WriteTable(w io.Writer) error {
 	for _, warning := range r.Warnings {
 		t.wrap("Warning: ", warning)
 	}
-	t.facts("With this config", r.PredictionFacts())
+	if r.Prediction != nil {
+		t.heading("With this config")
+		t.notes(r.PredictionFacts(), nil)
+	}
 	t.costs(r)
 	t.proposedRules(r)
 	t.advice(r)
@@ -73,7 +76,7 @@ func (t *terminal) proposedRules(r *Report) {
 	if len(r.ProposedRules) == 0 {
 		return
 	}
-	t.facts("Proposed for robots.txt", sentences{rulesHint})
+	t.section("Proposed for robots.txt", rulesHint)
 	widths := []int{-56, 8, 10, 7}
 	t.row(widths, "  RULE", "TIME", "REQUESTS", "PEOPLE")
 	for _, rule := range r.ProposedRules {
@@ -83,7 +86,7 @@ func (t *terminal) proposedRules(r *Report) {
 
 func (t *terminal) advice(r *Report) {
 	if block := r.Block(); block != "" {
-		t.facts("The block to paste", sentences{blockHint})
+		t.section("The block to paste", blockHint)
 		t.code("      ", block)
 	}
 	t.heading("Next steps")
@@ -103,18 +106,16 @@ func (t *terminal) code(indent, text string) {
 	}
 }
 
-func (t *terminal) facts(title string, facts sentences) {
-	if len(facts) > 0 {
-		t.heading(title)
-		t.wrap("  ", facts.String())
-	}
+func (t *terminal) section(title, intro string) {
+	t.heading(title)
+	t.wrap("  ", intro)
 }
 
 func (t *terminal) costs(r *Report) {
 	if len(r.Costs) == 0 {
 		return
 	}
-	t.facts("What costs most", r.LoadFacts())
+	t.section("What costs most", strings.Join(r.LoadFacts(), " "))
 	widths := []int{-39, 5, 8, 10, 10, 7, 8, 5}
 	t.WriteByte('\n')
 	t.row(widths, "  FAMILY", "LOAD", "TIME", "REQUESTS", "URLS", "PEOPLE", "SCRAPERS", "BOTS")

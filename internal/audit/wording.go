@@ -15,7 +15,7 @@ const (
 	unknown        = "-"
 	noAdvice       = "Nothing in this log calls for a change."
 	rulesHint      = "Each rule saves up to this time and these requests. People is how many of them came from people, and would meet the button."
-	blockHint      = "Put this into the site's block in the Caddyfile, or add its lines to the robots_enforce that you have. The next steps explain each line."
+	blockHint      = "Put this into your site in the Caddyfile. If robots_enforce is there already, add or replace only these options. The next steps explain each."
 	suspectsHint   = "These addresses sent a browser's User-Agent, fetched robots.txt, and then many paths that it disallows."
 	notRefusedHint = "These clients asked for disallowed paths and are not refused: the rule does not apply to their kind, " +
 		"the request was a call to an API, or an option lets them through."

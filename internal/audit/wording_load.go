@@ -61,21 +61,21 @@ func (r *Report) PredictionFacts() []string {
 	if p == nil {
 		return nil
 	}
-	var s sentences
-	s.add(true, "Stopped: %s.", r.work(p.Stopped))
-	s.add(r.Browsers.Asked > 0, "Of those requests, %s meet the button, which a person can press.", comma(r.Browsers.Asked))
-	s.add(true, "Still getting through: %s.", r.work(p.Passed))
-	s.add(p.PassedDisallowed.Requests > 0, "Of that, disallowed paths take %s.", r.work(p.PassedDisallowed))
-	s.add(true, "In the log as it was, %s of %s were stopped.", comma(p.StoppedInLog), plural(p.Stopped.Requests+p.Passed.Requests, "request"))
-	s.add(p.NoLongerStopped > 0, "This config lets %s of them through, and the log cannot show what they would cost.", comma(p.NoLongerStopped))
-	return s
+	var stopped, passed, before sentences
+	stopped.add(true, "Stopped: %s.", r.work(p.Stopped))
+	stopped.add(r.Browsers.Asked > 0, "The button stops %s of these requests, and a person can press it.", comma(r.Browsers.Asked))
+	passed.add(true, "Still getting through: %s.", r.work(p.Passed))
+	passed.add(p.PassedDisallowed.Requests > 0, "Disallowed paths take %s.", r.work(p.PassedDisallowed))
+	before.add(true, "In the log as it was, %s of %s were stopped.", comma(p.StoppedInLog), plural(p.Stopped.Requests+p.Passed.Requests, "request"))
+	before.add(p.NoLongerStopped > 0, "This config lets %s of them through, and the log cannot show what they would cost.", comma(p.NoLongerStopped))
+	return []string{stopped.String(), passed.String(), before.String()}
 }
 
 func (r *Report) work(w Work) string {
 	if !r.Timed {
 		return plural(w.Requests, "request")
 	}
-	return fmt.Sprintf("%s and %s of the application's time", plural(w.Requests, "request"), duration(w.Seconds))
+	return fmt.Sprintf("%s and %s of work", plural(w.Requests, "request"), duration(w.Seconds))
 }
 
 // Time writes the application's time, if the log has it.
