@@ -128,6 +128,10 @@ func (e *entry) give(st *state) {
 			time.Sleep(announceDelay)
 		}
 		e.host.commit(func(now time.Time) { e.host.history.Give(f.served, now) })
+		if st.usesFile && !e.host.key.isOwn { // only the File's history is stored
+			file := e.source.file.entry()
+			file.give(file.snapshot.Load())
+		}
 	}
 }
 

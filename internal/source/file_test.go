@@ -77,6 +77,21 @@ func TestGraceCoversAChangeOfSource(t *testing.T) {
 	})
 }
 
+func TestTheFileKeepsTheGraceOfAnOriginThatIsNotStored(t *testing.T) {
+	mapped := origin("shop.test:8443")
+	inBubble(t, withFile, func(n *node) {
+		n.write(moreRules)
+		n.restart()
+		n.read(mapped)
+		synctest.Wait()
+		n.write(moreRules + "Disallow: /newer/\n")
+		n.manager.Close()
+		time.Sleep(day) // the first version is out of grace
+		n.restart()
+		n.want(mapped, "/newer/", inGrace)
+	})
+}
+
 func TestAMissingFileIsNotConfirmed(t *testing.T) {
 	inBubble(t, withFile, func(n *node) {
 		n.crawl(shop, "/")

@@ -1,8 +1,10 @@
 package source
 
 import (
+	"bytes"
 	"errors"
 	"fmt"
+	"io/fs"
 	"os"
 	"strings"
 	"sync/atomic"
@@ -252,4 +254,43 @@ func TestAStoredRecordOfVersion1Opens(t *testing.T) {
 		n.want(shop, "/private/", refused)
 		n.want(shop, "/new/", inGrace)
 	})
+}
+
+// A release wrote testdata/storage for two sites with a trap, one of them with a file, whose rules had just become moreRules.
+func TestWhatAReleaseStoredKeepsItsGraceAndItsBytes(t *testing.T) {
+	stored := map[string][]byte{}
+	paths, _ := fs.Glob(os.DirFS("testdata/storage"), "*/*/*/*.json")
+	for _, key := range paths {
+		var err error
+		stored[key], err = os.ReadFile("testdata/storage/" + key)
+		testkit.Must(t, err)
+	}
+	t.Chdir(t.TempDir())
+	for host, file := range map[string]string{"shop.test": "", "file.test": "robots.txt"} {
+		setUp := func(n *node) {
+			time.Sleep(time.Until(time.Date(2026, 12, 30, 6, 0, 0, 0, time.UTC))) // grace has half an hour left
+			for key, data := range stored {
+				testkit.Must(t, n.storage.Store(t.Context(), key, data))
+			}
+			testkit.Must(t, os.WriteFile("robots.txt", []byte(moreRules), 0o644))
+			n.config.Server, n.config.File, n.options.Trap = "127.0.0.1:38417", file, "/trap"
+			n.fail(502)
+		}
+		inBubble(t, setUp, func(n *node) {
+			n.want(origin(host), "/new/", inGrace)
+			n.want(origin(host), "/trap", inGrace)
+			synctest.Wait()
+			for _, key := range n.storage.Keys() {
+				if data, _ := n.storage.Load(t.Context(), key); !bytes.Equal(data, stored[key]) {
+					t.Errorf("%s became %s", key, data)
+				}
+			}
+			n.manager.Close()
+			time.Sleep(time.Hour)
+			n.reload()
+			if got := n.crawl(origin(host), "/new/"); got == inGrace || got == passes {
+				t.Errorf("%s: an hour later, the request %s", host, got)
+			}
+		})
+	}
 }
