@@ -72,13 +72,13 @@ func doubledSites[H caddyhttp.MiddlewareHandler](routes caddyhttp.RouteList, sit
 		}
 		for _, handler := range route.Handlers {
 			switch handler := handler.(type) {
+			case *caddyhttp.Subroute:
+				sites = append(sites, doubledSites[H](handler.Routes, site, follows)...)
 			case H:
 				if follows {
 					sites = append(sites, site)
 				}
 				follows = true
-			case *caddyhttp.Subroute:
-				sites = append(sites, doubledSites[H](handler.Routes, site, follows)...)
 			}
 		}
 		if len(hosts) == 0 && route.Group == "" {

@@ -16,7 +16,7 @@ import (
 )
 
 // inBubble runs a test with a Store on a storage that holds the keys.
-func inBubble(t *testing.T, storage *testkit.Storage, keys []string, test func(*testing.T, *Store)) {
+func inBubble(t *testing.T, storage *testkit.Storage, keys []string, test func(*Store)) {
 	t.Helper()
 	synctest.Test(t, func(t *testing.T) {
 		for _, key := range keys {
@@ -26,7 +26,7 @@ func inBubble(t *testing.T, storage *testkit.Storage, keys []string, test func(*
 		defer store.Close()
 		go store.Maintain(t.Context())
 		synctest.Wait()
-		test(t, store)
+		test(store)
 	})
 }
 
@@ -45,7 +45,7 @@ func TestOnlyNamedHostsAreStoredPastTheLimit(t *testing.T) {
 		keys = append(keys, keyOf(fmt.Sprint(i)))
 	}
 	storage := new(testkit.Storage)
-	inBubble(t, storage, keys, func(t *testing.T, store *Store) {
+	inBubble(t, storage, keys, func(store *Store) {
 		save(store, "first", false)
 		save(store, "named", true)
 		save(store, "late", false)
@@ -68,7 +68,7 @@ func TestRecordsAreBoundedInBytes(t *testing.T) {
 func TestARecordExpiresOnlyIfItsAgeIsKnown(t *testing.T) {
 	for _, noTimes := range []bool{false, true} {
 		storage := &testkit.Storage{NoTimes: noTimes}
-		inBubble(t, storage, []string{keyOf("host")}, func(t *testing.T, store *Store) {
+		inBubble(t, storage, []string{keyOf("host")}, func(store *Store) {
 			time.Sleep(recordLife - time.Hour)
 			if len(storage.Keys()) != 1 {
 				t.Errorf("without times %v: the record is deleted early", noTimes)
@@ -90,10 +90,12 @@ func TestOnlyOurOwnKeysAreCountedOrDeleted(t *testing.T) {
 	}
 	slices.Sort(foreign)
 	storage := new(testkit.Storage)
-	inBubble(t, storage, append(slices.Clone(foreign), ours), func(t *testing.T, store *Store) {
+	inBubble(t, storage, append(slices.Clone(foreign), ours), func(store *Store) {
+		store.mu.Lock()
 		if len(store.sizes) != 1 {
 			t.Errorf("counted %v", store.sizes)
 		}
+		store.mu.Unlock()
 		time.Sleep(2 * recordLife)
 		if got := storage.Keys(); !slices.Equal(got, foreign) {
 			t.Errorf("the storage holds %q", got)
@@ -109,7 +111,7 @@ func TestARecordIsWrittenWhenItChangesAndOnceADay(t *testing.T) {
 		}
 		return nil
 	}}
-	inBubble(t, storage, nil, func(t *testing.T, store *Store) {
+	inBubble(t, storage, nil, func(store *Store) {
 		s := &Syncer{Name: "host"}
 		for i, step := range []struct {
 			after           time.Duration
@@ -119,7 +121,7 @@ func TestARecordIsWrittenWhenItChangesAndOnceADay(t *testing.T) {
 			s.Save(store, record(step.version), true)
 			synctest.Wait()
 			if writes != step.writes {
-				t.Fatalf("step %d: %d writes", i, writes)
+				t.Errorf("step %d: %d writes", i, writes)
 			}
 		}
 	})
