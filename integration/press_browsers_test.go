@@ -4,10 +4,12 @@ import (
 	"fmt"
 	"net/http"
 	"net/http/httptest"
+	"net/http/httputil"
 	"net/url"
 	"strings"
 	"sync/atomic"
 	"testing"
+	"time"
 
 	"github.com/caddyrobotsenforce/caddy-robots-enforce/internal/testkit"
 	"github.com/caddyrobotsenforce/caddy-robots-enforce/internal/testkit/browsertest"
@@ -69,9 +71,9 @@ func testAPress(t *testing.T, p person) {
 			fmt.Fprint(w, "PK\x03\x04")
 		})
 		site := "http://" + name + ":" + a.port
-		// Each visit starts without a pass.
+		a.loadSite(strictPolicy + challengeDirective)
 		visit := func(target string) {
-			a.loadSite(strictPolicy + "robots_enforce {\n challenge {\n key " + target + "\n }\n}")
+			clock.Advance(8 * 24 * time.Hour) // ends the last visit's pass
 			a.awaitCopy(host(name + ":" + a.port))
 			p.Open(linkingTo(site + target))
 			p.click("a")
@@ -113,4 +115,103 @@ func testAPress(t *testing.T, p person) {
 			t.Errorf("the backend saw %q", a.seen)
 		}
 	}
+}
+
+// startBalancer sends a visitor's requests to the nodes in turn, and returns its port.
+func startBalancer(t *testing.T, visitor string, nodes ...*node) string {
+	t.Helper()
+	var turn atomic.Int64
+	routes := http.NewServeMux()
+	routes.HandleFunc("/favicon.ico", http.NotFound) // it comes at any time, and must not take a turn
+	routes.Handle("/", &httputil.ReverseProxy{Rewrite: func(r *httputil.ProxyRequest) {
+		r.Out.URL.Scheme, r.Out.URL.Host = "http", nodes[int(turn.Add(1)-1)%len(nodes)].address()
+		r.Out.Header.Set("X-Forwarded-For", visitor)
+	}})
+	balancer := httptest.NewServer(routes)
+	t.Cleanup(balancer.Close)
+	return strings.TrimPrefix(balancer.URL, "http://127.0.0.1:")
+}
+
+func TestOnePressGetsInThoughTheNodesHaveDifferentKeys(t *testing.T) {
+	const visitor = "203.0.113.1"
+	const page = "\n header /private/* Content-Type text/html\n respond /private/* `<p>page {path} <a href={path}x>next</a>`"
+	for name, options := range map[string]string{
+		"always":             "challenge {\n always\n }",
+		"trap without Redis": "trap /trap\n store redis redis://127.0.0.1:" + testkit.FreePort(t),
+	} {
+		t.Run(name, func(t *testing.T) {
+			directive := "robots_enforce {\n" + options + "\n}" + page
+			a, b := startNode(t, directive), startNode(t, directive)
+			withEachSetting(t, chromiumWith, func(t *testing.T, p person) {
+				// On localhost, the node that takes the press gets the ticket too, and the other gets the clean address.
+				for name, turns := range map[string][]*node{"site.test": {a, b}, "localhost": {b, a, a}} {
+					site := name + ":" + startBalancer(t, visitor, turns...)
+					for _, n := range []*node{a, b} {
+						n.awaitCopy(host(site))
+						n.get(chrome, "/trap", host(site), from(visitor))
+					}
+					p.Open("http://" + site + "/private/a")
+					p.click("button")
+					p.sees("page /private/a ")
+					for path := "/private/ax"; !p.NoCookies && path != "/private/axxxx"; path += "x" {
+						p.click("a")
+						p.sees("page " + path + " ")
+					}
+				}
+			})
+		})
+	}
+}
+
+func TestTheTrapAndABanSayWhatHappened(t *testing.T) {
+	withEachSetting(t, chromiumWith, func(t *testing.T, p person) {
+		a := newApplication(t)
+		a.serve("/post", "text/html", `<p>a post <a href=/trap>Look</a>`)
+		a.load("", proxySite("robots_enforce {\n trap /trap\n}"))
+		site := "http://localhost:" + a.port
+
+		a.want(403, chrome, "/trap")
+		p.Open(site + "/page")
+		p.sees("has blocked your network")
+		p.click("button")
+		p.sees("content of /page")
+
+		clock.Advance(8 * 24 * time.Hour) // ends the pass
+		p.Open(site + "/post")
+		p.click("a")
+		p.sees("go to the home page")
+		a.want(403, "curl/8", "/")
+		p.click("button")
+		p.sees("content of /\n")
+		a.want(200, "curl/8", "/")
+
+		p.Back()
+		switch {
+		case !p.NoScripts:
+			p.sees("a post")
+		case p.NoCookies:
+			p.sees("This link is a trap") // nothing shows the press, so the ban is back, but not unseen
+			return
+		default:
+			testkit.Eventually(t, "the trap has loaded", func() bool { return p.Eval("location.pathname + document.readyState") == "/trapcomplete" })
+		}
+		a.want(200, "curl/8", "/")
+	})
+}
+
+func TestAServiceWorkersNavigationGetsTheButton(t *testing.T) {
+	p, a := person{Browser: chromiumWith(t, browsertest.Settings{}), t: t}, newApplication(t)
+	a.serve("/worker.js", "text/javascript", `onactivate = () => clients.claim(); onfetch = event => event.respondWith(fetch(event.request))`)
+	a.serve("/app", "text/html", `<body><script>
+		navigator.serviceWorker.oncontrollerchange = () => document.body.append('installed')
+		navigator.serviceWorker.register('/worker.js')</script>`)
+	a.load("", proxySite("robots_enforce {\n trap /trap\n}"))
+	p.Open("http://localhost:" + a.port + "/app")
+	p.sees("installed")
+
+	a.want(403, chrome, "/trap")
+	p.Open("http://localhost:" + a.port + "/page")
+	p.click("button")
+	p.sees("content of /page")
+	wantText(t, a.logText(), `"Sec-Fetch-Dest":["empty"]`)
 }
