@@ -77,6 +77,7 @@ func testAPress(t *testing.T, p person) {
 			a.awaitCopy(host(name + ":" + a.port))
 			p.Open(linkingTo(site + target))
 			p.click("a")
+			testkit.Eventually(t, "the button has the focus", func() bool { return p.Eval("document.activeElement.tagName") == "BUTTON" })
 			p.click("button")
 		}
 		says := func(fetchSite, referrer string) string {

@@ -3,13 +3,9 @@
 package integration
 
 import (
-	"bufio"
 	"context"
-	"encoding/json"
 	"errors"
-	"fmt"
 	"io"
-	"net"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -82,61 +78,6 @@ func TestTextBrowsersGetInWithOnePress(t *testing.T) {
 			}
 		})
 	}
-}
-
-// marionette speaks Firefox's protocol for remote control: JSON arrays, each after its length and a colon.
-type marionette struct {
-	t *testing.T
-	*bufio.ReadWriter
-}
-
-func (m marionette) read() (message []byte) {
-	m.t.Helper()
-	var length int
-	_, err := fmt.Fscanf(m, "%d:", &length)
-	testkit.Must(m.t, err)
-	message = make([]byte, length)
-	_, err = io.ReadFull(m, message)
-	testkit.Must(m.t, err)
-	return message
-}
-
-func (m marionette) call(command, parameters string) string {
-	m.t.Helper()
-	message := fmt.Sprintf(`[0,1,"WebDriver:%s",%s]`, command, parameters)
-	fmt.Fprintf(m, "%d:%s", len(message), message)
-	testkit.Must(m.t, m.Flush())
-	var reply [4]json.RawMessage
-	testkit.Must(m.t, json.Unmarshal(m.read(), &reply))
-	return string(reply[3])
-}
-
-func TestFirefoxGetsInWithOnePress(t *testing.T) {
-	a, port := startChallenge(t, strictPolicy+challengeDirective), testkit.FreePort(t)
-	// Everything but loopback goes to a port where nothing listens.
-	a.write("profile/user.js", fmt.Sprintf(`user_pref("marionette.port", %s); user_pref("network.proxy.type", 1);
-		user_pref("network.proxy.socks", "127.0.0.1"); user_pref("network.proxy.socks_port", %s);
-		user_pref("network.proxy.socks_remote_dns", true);`, port, testkit.FreePort(t)))
-	a.startProgram(a.program("firefox-esr", "--headless", "--marionette", "--profile", filepath.Join(a.dir, "profile")))
-	var conn net.Conn
-	testkit.Eventually(t, "Firefox listens", func() bool {
-		conn, _ = net.Dial("tcp", "127.0.0.1:"+port)
-		return conn != nil
-	})
-	defer conn.Close()
-	m := marionette{t, bufio.NewReadWriter(bufio.NewReader(conn), bufio.NewWriter(conn))}
-	m.read() // its greeting
-	m.call("NewSession", "{}")
-
-	address := "http://localhost:" + a.port + "/private/a?b=c#L7"
-	m.call("Navigate", `{"url":"`+address+`"}`)
-	wantText(t, m.call("GetPageSource", "{}"), "press the button")
-	testkit.Eventually(t, "the button has the focus", func() bool {
-		return strings.Contains(m.call("ExecuteScript", `{"script":"return document.activeElement.tagName"}`), "BUTTON")
-	})
-	m.call("PerformActions", `{"actions":[{"type":"key","id":"k","actions":[{"type":"keyDown","value":"\uE007"}]}]}`)
-	testkit.Eventually(t, "the page is there", func() bool { return strings.Contains(m.call("GetPageSource", "{}"), "content of /private/a?b=c<") })
-	wantText(t, m.call("GetCurrentURL", "{}"), address)
 }
 
 const spider = `import scrapy

@@ -82,8 +82,9 @@ func (b *Button) Check(response http.Header, r Request) Proof {
 	switch {
 	case r.Ticket.Found && isNavigation(r.HTTP):
 		r.Ticket.from.restore(header, r.Origin)
-		p.DropsTicket = hasTicket && p.PassState == Valid && !isTextBrowser(header)
-	case followsPress && isNavigation(r.HTTP):
+		// A text browser would show the page that it has kept for the address without the ticket.
+		p.DropsTicket = hasTicket && p.PassState == Valid && saysWhatItOpens(header)
+	case followsPress && isNavigation(r.HTTP) && saysWhatItOpens(header):
 		from.restore(header, r.Origin)
 		response.Add("Set-Cookie", newCookie(arrivalName, "", r.Origin, -time.Second).String())
 	}
@@ -110,8 +111,7 @@ func isNavigation(r *http.Request) bool {
 	return r.Method == http.MethodGet && (mode == "navigate" || mode == "")
 }
 
-// isTextBrowser holds for browsers that would show the page which they have kept for the URL without the ticket.
-// Over plain HTTP, the others send no Sec-Fetch headers either.
-func isTextBrowser(header http.Header) bool {
-	return header.Get("Sec-Fetch-Dest") == "" && header.Get("Upgrade-Insecure-Requests") == ""
+// saysWhatItOpens is false for a text browser, and over plain HTTP for the parts of a page.
+func saysWhatItOpens(header http.Header) bool {
+	return header.Get("Sec-Fetch-Dest") != "" || header.Get("Upgrade-Insecure-Requests") != ""
 }

@@ -135,6 +135,7 @@ func TestAnArrivalChangesNoOtherRequest(t *testing.T) {
 		"another site's link to the ticket": fromOwnPage(ticketed, "Sec-Fetch-Site", "cross-site", "Referer", "https://evil.test/"),
 		"the page's own fetch":              fromOwnPage(ticketed, "Sec-Fetch-Mode", "cors"),
 		"the page's own form":               form,
+		"an icon over plain HTTP":           request(http.MethodGet, "/favicon.ico", "", "Referer", "http://site.test/a", "Cookie", pass+"; robots_from="),
 		"a later link":                      fromOwnPage("/a", "Cookie", pass),
 	} {
 		before := source(r)
