@@ -24,6 +24,7 @@ func TestDeferredHeadersReachTheButtonButCannotBreakIt(t *testing.T) {
 			Strict-Transport-Security max-age=600
 			Content-Security-Policy "form-action 'none'"
 			Cache-Control max-age=600
+			Referrer-Policy no-referrer
 			-Set-Cookie
 			-Server
 		}
@@ -37,8 +38,8 @@ func TestDeferredHeadersReachTheButtonButCannotBreakIt(t *testing.T) {
 			t.Errorf("%d: %v", r.status, h)
 		}
 	}
-	if policy := page.header.Get("Content-Security-Policy"); strings.Contains(policy, "form-action") {
-		t.Errorf("the page's policy is %s", policy)
+	if h := page.header; strings.Contains(h.Get("Content-Security-Policy"), "form-action") || h.Get("Referrer-Policy") != "same-origin" {
+		t.Errorf("the page's policies: %v", h)
 	}
 }
 

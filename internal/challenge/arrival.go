@@ -19,22 +19,31 @@ const maxArrival = 400
 type arrival string
 
 func arrivalOf(header http.Header) arrival {
-	site, origin := header.Get("Sec-Fetch-Site"), originOf(header.Get("Referer"))
-	text := site + " " + origin
-	if text == " " || encoding.EncodedLen(len(text)) > maxArrival {
+	text := append(make([]byte, 0, 64), first(header, "Sec-Fetch-Site")...)
+	text = append(text, ' ')
+	text = append(text, originOf(first(header, "Referer"))...)
+	if len(text) == 1 || encoding.EncodedLen(len(text)) > maxArrival {
 		return ""
 	}
-	return arrival(encoding.EncodeToString([]byte(text)))
+	return arrival(encoding.EncodeToString(text))
 }
 
-// originOf cuts a URL after its host, as a browser does with a Referer for another site.
+// originOf cuts a URL before its path.
 func originOf(address string) string {
-	scheme, rest, ok := strings.Cut(address, "://")
-	if !ok {
+	_, rest, _ := strings.Cut(address, "://")
+	host, _, _ := strings.Cut(rest, "/")
+	if host == "" {
 		return ""
 	}
-	host, _, _ := strings.Cut(rest, "/")
-	return scheme + "://" + host + "/"
+	return address[:len(address)-len(rest)+len(host)]
+}
+
+// first takes a header's canonical name, and so saves the work of Header.Get.
+func first(header http.Header, name string) string {
+	if values := header[name]; len(values) > 0 {
+		return values[0]
+	}
+	return ""
 }
 
 func parseArrival(text string) (a arrival, ok bool) {

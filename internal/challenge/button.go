@@ -25,10 +25,7 @@ type Request struct {
 
 // MayConcern is a quick test that is false for nearly every request that is no press and does not follow from one.
 func MayConcern(r *http.Request, target string) bool {
-	referrer := ""
-	if values := r.Header["Referer"]; len(values) > 0 {
-		referrer = values[0]
-	}
+	referrer := first(r.Header, "Referer")
 	if mayHaveTicket(target) || mayHaveTicket(referrer) || mayBePress(r) {
 		return true
 	}

@@ -40,7 +40,9 @@ var (
 	//go:embed page.css
 	pageCSS string
 	//go:embed press.js
-	pressJS string
+	pressSource string
+	// pressJS is on one line, since a flood gets this page again and again. So press.js can have no comments.
+	pressJS = strings.Join(strings.Fields(pressSource), " ")
 )
 
 // Page is the page with the button. It is safe for concurrent use.
@@ -119,7 +121,7 @@ func newPage(t *template.Template, policy string) *Page {
 // Serve answers with the page, in the visitor's language. The response has the headers of a refusal already.
 // If an operator's template fails for this host, it sends the built-in page and returns the error.
 func (p *Page) Serve(w http.ResponseWriter, r *http.Request, reason Reason, host string) error {
-	page, err := p.cached(variant{reason, host, firstLanguages(r.Header.Get("Accept-Language"))})
+	page, err := p.cached(variant{reason, host, firstLanguages(first(r.Header, "Accept-Language"))})
 	if err != nil {
 		_ = DefaultPage().Serve(w, r, reason, host) // it has nothing that could fail
 		return err
@@ -140,8 +142,9 @@ func (p *Page) Serve(w http.ResponseWriter, r *http.Request, reason Reason, host
 func (p *Page) setHeaders(header http.Header, reason Reason, length int) {
 	header["Content-Type"] = []string{"text/html; charset=utf-8"}
 	header["Content-Length"] = []string{strconv.Itoa(length)}
-	// MayConcern knows the request after a press by its Referer.
-	header["Referrer-Policy"] = []string{"same-origin"}
+	if header["Referrer-Policy"] != nil { // MayConcern knows the request after a press by its Referer
+		header["Referrer-Policy"] = []string{"same-origin"}
+	}
 	// The application has not seen the visitor's arrival yet, so its cookie must stay for the next try.
 	delete(header, "Set-Cookie")
 	// The site's own policy may forbid forms.

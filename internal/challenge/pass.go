@@ -48,7 +48,7 @@ func (k *Keys) checkPass(now time.Time, origin urlpath.Origin, r *http.Request, 
 	state, checked := Absent, 0
 	for text := range cookies(r.Header, passCookie) {
 		var t token
-		t, state = k.check(now, text, claim{passUse, siteOf(origin), r.UserAgent()}, life)
+		t, state = k.check(now, text, claim{passUse, siteOf(origin), first(r.Header, "User-Agent")}, life)
 		if state == Valid {
 			return Pass{ID: binary.BigEndian.Uint64(t.signature()), Made: t.made(life)}, Valid
 		}
