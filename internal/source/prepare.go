@@ -92,14 +92,14 @@ func newPreparedFile(a fetch.Answer, options parseOptions) *preparedFile {
 		f.enforced = options.policy.Verbatim(a.Text)
 	}
 	f.addFindings(options.paced)
-	f.enforced.Findings = nil                                       // the warnings are enough, and a hostile file has thousands
-	f.bytes = 2 * len(fmt.Sprint(a.Header, a.Location, f.warnings)) // a built string has room to spare
+	f.enforced.Findings = nil // the warnings are enough, and a hostile file has thousands
 
 	if bytes.Equal(f.enforced.Text, a.Text) {
 		f.own, f.enforced.Text = f.enforced, a.Text // one text is enough
 	} else {
 		f.own = policy.AsGiven(a.Text)
 	}
+	f.bytes = 2 * len(fmt.Sprint(a.Header, a.Location, f.warnings)) // a built string has room to spare
 	f.missing = a.Absent || (a.Unservable && len(a.Text) == 0) || f.enforced.FromHTML
 	f.served = f.enforced
 	switch {

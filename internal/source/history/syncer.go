@@ -32,7 +32,7 @@ func (s *Syncer) Load(store *Store) (*Record, error) {
 		data, err = store.storage.Load(ctx, keyOf(s.Name))
 		return err
 	})
-	if errors.Is(err, fs.ErrNotExist) {
+	if errors.Is(err, fs.ErrNotExist) || (err == nil && data == nil) {
 		return nil, nil
 	}
 	if err != nil {
