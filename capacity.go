@@ -120,16 +120,18 @@ func (h *Handler) queue(w http.ResponseWriter, v *visit, next caddyhttp.Handler)
 var addressSeed = maphash.MakeSeed()
 
 func (h *Handler) poolRequest(v *visit, lane engine.Lane) capacity.Request {
+	address := maphash.Comparable(addressSeed, clientip.NetworkOf(v.Address.IP))
 	r := capacity.Request{
 		Size:    h.Capacity.Requests,
 		Lane:    int(lane),
 		Name:    v.NameInLane(),
-		Visitor: capacity.Visitor{ID: v.pass.ID, Age: v.Time.Sub(v.pass.Made)},
+		Visitor: capacity.Visitor{ID: address},
 		Local:   !v.ShowsPages() && caddysite.IsLocal(v.http, v.Address.IP),
+		HTTP:    v.http,
 		Path:    urlpath.Path(v.Target),
 	}
-	if v.pass.ID == 0 {
-		r.Visitor = capacity.Visitor{ID: maphash.Comparable(addressSeed, clientip.NetworkOf(v.Address.IP))}
+	if v.pass.ID != 0 {
+		r.Visitor = capacity.Visitor{ID: v.pass.ID, Age: v.Time.Sub(v.pass.Made), Before: address}
 	}
 	if h.Action != actionMonitor {
 		r.Wait = lane.Wait(&v.Request, cmp.Or(time.Duration(h.Capacity.Wait), defaultWait))

@@ -256,7 +256,7 @@ func BenchmarkFlood(b *testing.B) {
 		b.Run(s.name, func(b *testing.B) {
 			application := new(model)
 			backend := httptest.NewServer(application)
-			defer backend.Close()
+			b.Cleanup(backend.Close) // after Caddy has ended
 			upstream, _ := url.Parse(backend.URL)
 			directives := "robots_enforce {\n" + strings.ReplaceAll(*floodOptions, ",", "\n") + "\n}\n reverse_proxy " + upstream.Host
 			f := &flood{site: startCaddy(b, caddy, b.TempDir(), behindProxy, directives)}

@@ -1,6 +1,7 @@
 package integration
 
 import (
+	"context"
 	"encoding/json"
 	"fmt"
 	"io"
@@ -155,13 +156,18 @@ func TestWhatEachClientGetsFromABusySite(t *testing.T) {
 func TestAFormThatWaitsArrivesOnce(t *testing.T) {
 	b := startBusy(t, capacityOf(1, "1m"))
 	b.hold()
+	ctx, giveUp := context.WithCancel(t.Context())
+	first := b.later(chrome, "/comment", opening, form("text=hello"), func(r *http.Request) { *r = *r.WithContext(ctx) })
+	giveUp() // as a person who reloads does
+	<-first
+	testkit.Eventually(t, "the first try has left the queue", func() bool { return b.pool().Queued == 0 })
 	answered := b.later(chrome, "/comment", opening, form("text=hello"))
 	if b.saw("/comment") {
 		t.Error("the application saw the form before its turn")
 	}
 	b.release()
 	wantContent(t, <-answered, "/comment")
-	if seen := strings.Join(b.seen, "\n"); strings.Count(seen, "text=hello") != 1 || b.accessLine("/comment")["robots_queue"] != "waited" {
+	if seen := strings.Join(b.seen, "\n"); strings.Count(seen, "text=hello") != 1 {
 		t.Errorf("the application saw:\n%s", seen)
 	}
 }
@@ -184,10 +190,13 @@ func TestAPersonWithAPassGoesAheadOfThoseWhoCameFirst(t *testing.T) {
 	old := passIn(b.want(303, chrome, "/", press))
 	clock.Advance(time.Minute)
 	b.hold()
-	scraper := b.later(chrome, "/scraper", opening, passIn(b.want(303, chrome, "/", press)))
+	scraper := b.later(chrome, "/scraper", opening, passIn(b.want(303, chrome, "/", press)), from("203.0.113.10"))
 	person := b.later(chrome, "/person", opening, old)
 	b.release()
 	wantContent(t, <-scraper, "/scraper")
+	if line := b.accessLine("/scraper"); line["robots_queue"] != "waited" {
+		t.Errorf("the access log has %v", line)
+	}
 	wantContent(t, <-person, "/person")
 	if last := b.seen[len(b.seen)-1]; !strings.Contains(last, "/scraper") {
 		t.Errorf("the last was %s", last)

@@ -13,7 +13,7 @@ const (
 	// maxCredit bounds credit and debt alike.
 	maxCredit = 30 * time.Second
 	// regularCredit tells a visitor who has come back from one who is new or in debt.
-	regularCredit = time.Second
+	regularCredit = 2 * time.Second
 
 	// generationSize bounds memory: there are at most four generations of accounts.
 	generationSize = 1 << 16
@@ -21,9 +21,12 @@ const (
 
 // Visitor is whoever earns and spends credit.
 type Visitor struct {
-	ID uint64
+	ID uint64 // never 0
 	// Age is how long the visitor has been earning, if that is known from elsewhere, as for a pass.
 	Age time.Duration
+	// Before is the ID that the visitor had until now, or 0. Its credit moves to a new
+	// ID, so that a person loses nothing by pressing the button, and a scraper gains nothing.
+	Before uint64
 }
 
 // Credits holds the visitors' accounts, for any number of pools. It is safe for concurrent use.
@@ -45,21 +48,33 @@ func (c *Credits) now() time.Duration { return time.Since(c.epoch) }
 func (c *Credits) open(v Visitor, now time.Duration) (a *account, isNew bool) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	if a = c.regulars.get(v.ID); a != nil {
-		a.limit(now)
+	if a = c.find(v.ID, now); a != nil {
 		return a, false
 	}
-	if a = c.newcomers.get(v.ID); a != nil {
-		a.limit(now)
-		if now-a.opened >= regularCredit {
-			c.regulars.put(v.ID, a)
-		}
-		return a, false
+	credit := min(max(v.Age, 0), maxCredit)
+	if before := c.find(v.Before, now); before != nil && before.credit(now) > credit {
+		credit = before.credit(now)
+		before.spend(credit)
 	}
 	a = &account{opened: now}
-	a.zero.Store(int64(now - min(max(v.Age, 0), maxCredit)))
+	a.zero.Store(int64(now - credit))
 	c.newcomers.put(v.ID, a)
 	return a, true
+}
+
+// find returns the account of a visitor who has come back, or nil. The caller holds mu.
+func (c *Credits) find(id uint64, now time.Duration) *account {
+	a := c.regulars.get(id)
+	if a == nil {
+		if a = c.newcomers.get(id); a == nil {
+			return nil
+		}
+		if now-a.opened >= regularCredit {
+			c.regulars.put(id, a)
+		}
+	}
+	a.limit(now)
+	return a
 }
 
 // account is one visitor's credit.

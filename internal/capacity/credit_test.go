@@ -19,7 +19,7 @@ func TestAMillionVisitorsAreBoundedAndLeaveARegularItsCredit(t *testing.T) {
 	testkit.Slow(t)
 	const million = 1_000_000
 	before := liveHeap()
-	c, regular := NewCredits(), Visitor{ID: 0}
+	c, regular := NewCredits(), Visitor{ID: 10 * million}
 	c.open(regular, 0)
 	c.open(regular, 5*time.Second)
 	for id := range uint64(million) {
@@ -41,6 +41,16 @@ func TestAMillionVisitorsAreBoundedAndLeaveARegularItsCredit(t *testing.T) {
 		t.Error("that is too much")
 	}
 	runtime.KeepAlive(c)
+}
+
+func TestAnAddressesCreditMovesToOnePass(t *testing.T) {
+	c, now := NewCredits(), 20*time.Second
+	address, _ := c.open(Visitor{ID: 1}, 0)
+	first, _ := c.open(Visitor{ID: 2, Before: 1}, now)
+	second, _ := c.open(Visitor{ID: 3, Before: 1}, now)
+	if first.credit(now) != now || second.credit(now) != 0 || address.credit(now) != 0 {
+		t.Errorf("the passes have %v and %v, and the address %v", first.credit(now), second.credit(now), address.credit(now))
+	}
 }
 
 func TestCreditAndDebtAreLimited(t *testing.T) {

@@ -1,6 +1,7 @@
 package capacity
 
 import (
+	"bytes"
 	"io"
 	"net/http"
 	"strings"
@@ -24,6 +25,38 @@ func (b *body) Read(p []byte) (int, error) {
 	b.place.clientCalls.Add(1)
 	defer b.place.clientCalls.Add(-1)
 	return b.ReadCloser.Read(p)
+}
+
+// maxReadAhead is the longest body that is read while its request waits.
+const maxReadAhead = 32 << 10
+
+// readAhead reads a short body in the background. Over HTTP/1, net/http notices that a client has left only
+// once the body is read, and a form whose sender has given up, or has sent it again, must not reach the application.
+func readAhead(r *http.Request) {
+	if r == nil || r.ProtoMajor != 1 || r.ContentLength <= 0 || r.ContentLength > maxReadAhead {
+		return
+	}
+	b := &bufferedBody{ReadCloser: r.Body, filled: make(chan struct{})}
+	r.Body = b
+	go func() {
+		defer close(b.filled)
+		_, b.err = b.buffer.ReadFrom(b.ReadCloser)
+	}()
+}
+
+type bufferedBody struct {
+	io.ReadCloser
+	filled chan struct{}
+	buffer bytes.Buffer
+	err    error
+}
+
+func (b *bufferedBody) Read(p []byte) (int, error) {
+	<-b.filled
+	if b.err != nil {
+		return 0, b.err
+	}
+	return b.buffer.Read(p)
 }
 
 type response struct {

@@ -15,6 +15,9 @@ const (
 	overloadWaiting = 100
 	overloadLasts   = 5 * time.Second
 
+	// shortLane is how many requests may wait in a lane that is not flooded.
+	shortLane = 8
+
 	// stallAfter is how long every place must have been held before the application may be waiting for a call to itself.
 	stallAfter = time.Second
 )
@@ -100,8 +103,9 @@ type vacancy uint8
 const (
 	forNobody vacancy = iota
 	forAnyone
-	// Under overload the last place is kept from the flood, so that a person need not wait for a scraper's page to end.
-	forRegulars
+	// Under overload half the places are kept from the flood, so that a
+	// person neither waits for a scraper's page to end nor shares the processors with many.
+	forPeople
 	// When nothing ends, the application may be waiting for calls to itself. Those get as many places again.
 	forLocals
 )
@@ -109,8 +113,8 @@ const (
 func (p *Pool) vacancy(now time.Duration) vacancy {
 	free := p.size - len(p.held)
 	switch {
-	case free == 1 && p.size > 1 && p.isOverloaded(now):
-		return forRegulars
+	case free > 0 && free <= p.size/2 && p.isOverloaded(now):
+		return forPeople
 	case free > 0:
 		return forAnyone
 	case -free < p.size && now-p.held[p.size-1].admitted >= stallAfter:
@@ -125,8 +129,8 @@ func (p *Pool) isOverloaded(now time.Duration) bool {
 
 func (v vacancy) takes(place *Place, now time.Duration) bool {
 	switch v {
-	case forRegulars:
-		return place.lane.weight > 1 && place.credit(now) >= regularCredit
+	case forPeople:
+		return place.lane.waiting <= shortLane || (place.lane.weight > 1 && place.credit(now) >= regularCredit)
 	case forLocals:
 		return place.Local
 	}
@@ -145,13 +149,18 @@ func (p *Pool) dispatch(now time.Duration) {
 	}
 }
 
-// next returns the request whose turn it is, or nil. Among equals it is the oldest.
+// next returns the request whose turn it is, or nil. Among equals it is the oldest, but under overload the newest:
+// the oldest are those whose clients are about to give up, and the application would work for nothing.
 func (p *Pool) next(now time.Duration) (next *Place) {
 	vacancy := p.vacancy(now)
 	if vacancy == forNobody {
 		return nil
 	}
-	for _, place := range p.waiting {
+	candidates := slices.All(p.waiting)
+	if p.isOverloaded(now) {
+		candidates = slices.Backward(p.waiting)
+	}
+	for _, place := range candidates {
 		if vacancy.takes(place, now) && (next == nil || place.goesBefore(next, now)) {
 			next = place
 		}

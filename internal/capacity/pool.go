@@ -7,6 +7,7 @@ package capacity
 
 import (
 	"context"
+	"net/http"
 	"slices"
 	"sync"
 	"sync/atomic"
@@ -43,6 +44,8 @@ type Request struct {
 	Local bool
 	// Path is shown in Stats.
 	Path string
+	// HTTP may be nil. Its Body is replaced if it has to wait.
+	HTTP *http.Request
 }
 
 // Pool is the places of one application, and the queue for them. It is safe for concurrent use.
@@ -116,6 +119,7 @@ func (p *Pool) Enter(ctx context.Context, r Request) (place *Place, waited time.
 		return nil, 0
 	}
 
+	readAhead(r.HTTP)
 	timer := time.NewTimer(r.Wait)
 	defer timer.Stop()
 	select {
@@ -174,7 +178,9 @@ func (p *Pool) admit(place *Place, now time.Duration) {
 
 func (p *Pool) turnAway(place *Place, now time.Duration) {
 	place.state = turnedAway
-	place.account.spend(min(now-place.arrived, maxPenalty))
+	if !place.isFirst {
+		place.account.spend(min(now-place.arrived, maxPenalty))
+	}
 	place.lane.stats.TurnedAway++
 	place.lane.stats.Waits.add(now - place.arrived)
 	p.overloadedUntil = now + overloadLasts

@@ -236,12 +236,28 @@ func TestAPersonGetsAheadOfAFloodInTheSameLane(t *testing.T) {
 	}
 }
 
-func TestTheLastPlaceIsKeptFromAFlood(t *testing.T) {
-	inBubble(t, 2, func(t *testing.T, s *site) {
+func TestHalfThePlacesAreKeptFromAFlood(t *testing.T) {
+	inBubble(t, 4, func(t *testing.T, s *site) {
 		s.flood(20*time.Second, 3*time.Second, func(int) Request { return Request{Lane: light, Visitor: Visitor{Age: time.Hour}} })
 		time.Sleep(4 * time.Second)
-		if waited := s.browse(t, Request{Visitor: Visitor{ID: 1, Age: time.Minute}}, 100*time.Millisecond); waited != 0 {
-			t.Errorf("a regular waited %v", waited)
+		if waited := s.browse(t, Request{Lane: middle}, 100*time.Millisecond); waited != 0 || s.Stats().InFlight != 2 {
+			t.Errorf("another lane waited %v, and the flood holds %d places", waited, s.Stats().InFlight)
+		}
+	})
+}
+
+func TestUnderOverloadNobodyIsAdmittedJustBeforeGivingUp(t *testing.T) {
+	inBubble(t, 2, func(t *testing.T, s *site) {
+		s.flood(20*time.Second, 100*time.Millisecond, func(int) Request { return Request{} })
+		time.Sleep(10 * time.Second)
+		within10ms := func() uint64 {
+			buckets := s.Stats().Lanes[heavy].Waits.Buckets
+			return buckets[0] + buckets[1]
+		}
+		before := within10ms()
+		time.Sleep(10 * time.Second)
+		if quick := within10ms() - before; quick < 90 {
+			t.Errorf("of 100 that were admitted, %d waited 10 ms at most", quick)
 		}
 	})
 }
