@@ -14,12 +14,10 @@ type Load struct {
 	URLs     int64 // different ones
 	Seconds  float64
 	Bytes    int64
-	Failed   int64 // answered with 5xx, or given up by the client
 
 	People             int64
-	Scrapers           int64 // requests under a browser's name that are not a person's
-	ScrapersSameOrigin int64 // those of them that claim to follow the site's own links
-	SearchEngines      int64
+	Scrapers           int64   // requests under a browser's name that are not a person's
+	ScrapersSameOrigin int64   // those of them that claim to follow the site's own links
 	AutomatedShare     float64 // of the requests, from 0 to 1: scrapers and named bots
 	Arrivals           int64   // of people, from a search engine
 	Disallowed         int64   // by the site's robots.txt
@@ -34,7 +32,7 @@ type Family struct {
 	Reason   string  // why they do or do not, as a short sentence
 }
 
-// Count is how many requests a bot or a family has.
+// Count is how many requests a bot made.
 type Count struct {
 	Name     string
 	Requests int64
@@ -63,10 +61,11 @@ type family struct {
 	group *group
 	key   key
 	urls  []*url
-	bots  map[string]float64 // requests by name
 	// hidable is set if a rule may cover the family.
 	hidable bool
 }
+
+func (f *family) isAutomated() bool { return f.AutomatedShare >= 0.6 }
 
 // isFoundBySearch overlooks a stray arrival: a scraper that passed for a person, or a page that search has by accident.
 func (f *family) isFoundBySearch(site *Load) bool { return f.Arrivals >= max(2, site.Arrivals/100) }
@@ -97,7 +96,7 @@ func (f *family) judge(site *Load) {
 		f.Reason = "Its URLs look like content, and not like endless views of it."
 	case !isWritable(f.Pattern):
 		f.Reason = "Its pattern cannot be written as a rule."
-	case f.AutomatedShare < 0.6:
+	case !f.isAutomated():
 		f.Reason = "Much of its load comes from people."
 		f.hidable = f.Requests < 5*manyURLs // too few to stand in the way of a rule for its like
 	default:
@@ -114,27 +113,24 @@ func (h *hit) weightIf(condition bool) float64 {
 
 // loadOf adds up the URLs' hits.
 func loadOf(urls []*url) Load {
-	var sum struct{ requests, urls, seconds, bytes, failed, people, scrapers, sameOrigin, engines, arrivals, disallowed float64 }
+	var sum struct{ requests, urls, seconds, bytes, people, scrapers, sameOrigin, arrivals, disallowed float64 }
 	for _, u := range urls {
 		for _, h := range u.hits {
 			sum.requests += h.weight
 			sum.urls += h.weightIf(h.first)
 			sum.seconds += h.weight * h.seconds
 			sum.bytes += h.weight * float64(h.bytes)
-			sum.failed += h.weightIf(h.failed())
 			sum.people += h.weightIf(h.who == Person)
 			sum.scrapers += h.weightIf(h.who == Scraper)
 			sum.sameOrigin += h.weightIf(h.who == Scraper && h.sameOrigin)
-			sum.engines += h.weightIf(h.searchEngine)
 			sum.arrivals += h.weightIf(h.who == Person && h.fromSearch)
 			sum.disallowed += h.weightIf(h.disallowed)
 		}
 	}
 	return Load{
 		Requests: round(sum.requests), URLs: max(round(sum.urls), int64(len(urls))),
-		Seconds: sum.seconds, Bytes: round(sum.bytes), Failed: round(sum.failed),
+		Seconds: sum.seconds, Bytes: round(sum.bytes),
 		People: round(sum.people), Scrapers: round(sum.scrapers), ScrapersSameOrigin: round(sum.sameOrigin),
-		SearchEngines:  round(sum.engines),
 		AutomatedShare: (sum.requests - sum.people) / max(sum.requests, 1),
 		Arrivals:       round(sum.arrivals), Disallowed: round(sum.disallowed),
 	}
@@ -147,7 +143,7 @@ func (l *Load) compare(other *Load) int {
 	return cmp.Or(cmp.Compare(other.Seconds, l.Seconds), cmp.Compare(other.Requests, l.Requests))
 }
 
-func botsOf(urls []*url) map[string]float64 {
+func topBots(urls []*url) []Count {
 	requests := map[string]float64{}
 	for _, u := range urls {
 		for _, h := range u.hits {
@@ -156,16 +152,19 @@ func botsOf(urls []*url) map[string]float64 {
 			}
 		}
 	}
-	return requests
-}
-
-func top(requests map[string]float64, limit int) []Count {
 	names := slices.SortedFunc(maps.Keys(requests), func(a, b string) int {
 		return cmp.Or(cmp.Compare(requests[b], requests[a]), strings.Compare(a, b))
 	})
 	var counts []Count
-	for _, name := range names[:min(len(names), limit)] {
+	for _, name := range names[:min(len(names), 3)] {
 		counts = append(counts, Count{name, round(requests[name])})
 	}
 	return counts
+}
+
+func shareOf(urls []*url) (share float64) {
+	for _, u := range urls {
+		share += u.share
+	}
+	return share
 }

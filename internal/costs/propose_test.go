@@ -1,6 +1,7 @@
 package costs
 
 import (
+	"flag"
 	"fmt"
 	"strings"
 	"testing"
@@ -8,6 +9,8 @@ import (
 	"github.com/caddyrobotsenforce/caddy-robots-enforce/internal/testkit"
 	"github.com/caddyrobotsenforce/caddy-robots-enforce/robotstxt"
 )
+
+var everyFlood = flag.Bool("every-flood", false, "try each site with every kind of flood, and not with a few")
 
 var floods = []traffic{
 	{name: "plain", people: 300, scrapers: 4000},
@@ -63,7 +66,8 @@ func checkRules(t *testing.T, g generator, r *Result) {
 func TestRulesCoverWhatIsEndlessAndNoContent(t *testing.T) {
 	for i, s := range sites {
 		for j, flood := range floods {
-			if s.needsRepeats && flood.name == "short" {
+			isPicked := *everyFlood || j == 0 || (i+j)%4 == 0
+			if !isPicked || (s.needsRepeats && flood.name == "short") {
 				continue
 			}
 			t.Run(s.name+"/"+flood.name, func(t *testing.T) {

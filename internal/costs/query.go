@@ -20,16 +20,12 @@ type key struct {
 
 // keyUse is what a group's URLs show of one parameter.
 type keyUse struct {
-	name     string
-	urls     int
-	values   map[string]bool
-	years    yearCount
-	hashes   int
-	commits  int
-	numbers  int
-	actions  int
-	measures int
-	paths    int
+	name   string
+	urls   int
+	values map[string]bool
+	years  yearCount
+	// These count the URLs in which the value has each shape.
+	hashes, commits, numbers, actions, measures, paths int
 
 	// A subject is what a URL is about. Where one comes back, the parameter has changed, or it has not.
 	subjects         map[subject]string
@@ -78,9 +74,6 @@ func (g *group) familyOf(query string) (string, key) {
 
 // chooseKeys finds the parameters that the group's families are named for: the surest sign first, and then the most used.
 func (g *group) chooseKeys(year int, siteHasHistory bool) {
-	if siteHasHistory && !slices.ContainsFunc(g.urls, func(u *url) bool { return u.found && !isCommit(u.path) }) {
-		g.cause = versions
-	}
 	if g.cause != finite {
 		return
 	}
@@ -98,8 +91,7 @@ func (g *group) chooseKeys(year int, siteHasHistory bool) {
 	}
 	// One that is always there is part of the address, unless several are, on a page that also does without them.
 	isConstant := func(use *keyUse) bool { return len(paths) < 4 && 10*use.urls >= 9*len(urls) }
-	hasPlainPage := slices.ContainsFunc(g.urls, func(u *url) bool { return u.query == "" && u.found })
-	isForm := hasPlainPage && count(filter(uses, isConstant), varies) >= 3
+	isForm := g.hasPlainPage() && count(filter(uses, isConstant), varies) >= 3
 	isChoice := func(use *keyUse) bool { return varies(use) && (isForm || !isConstant(use)) }
 	areCombined := count(uses, isChoice) >= 3
 
@@ -111,8 +103,9 @@ func (g *group) chooseKeys(year int, siteHasHistory bool) {
 			k.cause = dates
 		case use.isView():
 			k.cause = views
-		case 2*use.hashes > use.urls && hasManySubjects && use.changes > 0,
-			2*use.commits > use.urls && (siteHasHistory || len(uses) > 1):
+		case 2*use.hashes > use.urls && hasManySubjects && use.changes > 0:
+			k.cause = versions
+		case 2*use.commits > use.urls && (siteHasHistory || len(uses) > 1):
 			k.cause = versions
 		case isChoice(use) && (areCombined || (hasManySubjects && 2*use.numbers < use.urls && use.actions == 0)):
 			k.cause = filters
@@ -122,6 +115,10 @@ func (g *group) chooseKeys(year int, siteHasHistory bool) {
 		g.keys = append(g.keys, k)
 	}
 	g.sortKeys()
+}
+
+func (g *group) hasPlainPage() bool {
+	return slices.ContainsFunc(g.urls, func(u *url) bool { return u.query == "" && u.found })
 }
 
 func (g *group) sortKeys() {

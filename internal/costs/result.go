@@ -18,9 +18,8 @@ type Result struct {
 	Families  []Family // all of them, the costliest first
 	Rules     []Rule   // the proposed ones, the costliest first
 
-	root     *node
-	families []*family
-	hits     []hit
+	root *node
+	hits []hit
 }
 
 // Point is a request, or as many as one request of the sample stands for.
@@ -28,7 +27,6 @@ type Point struct {
 	Time              time.Time
 	Who               Who
 	Requests, Seconds float64
-	Disallowed        bool
 }
 
 // Analyze groups the requests into families, and proposes rules. The Tally must not be used afterwards.
@@ -42,12 +40,14 @@ func (t *Tally) Analyze() *Result {
 	r.root.grow(filter(urls, func(u *url) bool { return u.found || u.share >= 0.02 }), year)
 	groups := r.root.groups(urls, year)
 
+	// Arrivals show which parameters name content, and that may change the families.
 	const mostRounds = 4
+	var families []*family
 	for round, again := 1, true; again; round++ {
-		r.families = familiesOf(groups)
-		t.visits.identify(r.families, urls)
+		families = familiesOf(groups)
+		t.visits.identify(families, urls)
 		r.Total, again = loadOf(urls), false
-		for _, f := range r.families {
+		for _, f := range families {
 			f.Load = loadOf(f.urls)
 			if round < mostRounds && f.isFoundBySearch(&r.Total) && f.group.takeAsContent(f.key) {
 				again = true
@@ -56,16 +56,15 @@ func (t *Tally) Analyze() *Result {
 	}
 	r.Timed = r.Total.Seconds > 0
 
-	slices.SortFunc(r.families, func(a, b *family) int {
+	slices.SortFunc(families, func(a, b *family) int {
 		return cmp.Or(a.compare(&b.Load), strings.Compare(a.Pattern, b.Pattern))
 	})
-	for _, f := range r.families {
+	for _, f := range families {
 		f.judge(&r.Total)
 	}
-	r.Rules = propose(r.families, urls)
-	for _, f := range r.families {
-		f.bots = botsOf(f.urls)
-		f.Bots = top(f.bots, 3)
+	r.Rules = propose(families, urls)
+	for _, f := range families {
+		f.Bots = topBots(f.urls)
 		r.Families = append(r.Families, f.Family)
 	}
 	return r
@@ -119,8 +118,12 @@ func (n *node) groups(urls []*url, year int) []*group {
 		}
 		g.urls = append(g.urls, u)
 	}
+	// A hash alone may be the name of a record. On a site that keeps a history, a long one is a commit.
 	hasHistory := slices.ContainsFunc(groups, func(g *group) bool { return g.cause == versions })
 	for _, g := range groups {
+		if hasHistory && g.namesCommits() {
+			g.cause = versions
+		}
 		g.chooseKeys(year, hasHistory)
 	}
 	return groups
@@ -150,23 +153,12 @@ func (r *Result) FamilyOf(target string) string {
 	return pattern
 }
 
-// TopFamilies returns the ten families that a named bot asked for most.
-func (r *Result) TopFamilies(bot string) []Count {
-	requests := map[string]float64{}
-	for _, f := range r.families {
-		if n := f.bots[bot]; n > 0 {
-			requests[f.Pattern] = n
-		}
-	}
-	return top(requests, 10)
-}
-
 // Timeline yields the sample in the order of the log.
 func (r *Result) Timeline() iter.Seq[Point] {
 	return func(yield func(Point) bool) {
 		for i := range r.hits {
 			h := &r.hits[i]
-			p := Point{time.Unix(0, h.time).UTC(), h.who, h.weight, h.weight * h.seconds, h.disallowed}
+			p := Point{time.Unix(0, h.time).UTC(), h.who, h.weight, h.weight * h.seconds}
 			if !yield(p) {
 				return
 			}

@@ -160,6 +160,12 @@ var sites = []site{
 		endless: strings.Fields(`/{dir}/colour-{word}/[size-{30-48}/][brand-{word}/] /{dir}/size-{30-48}/[brand-{word}/] /{dir}/brand-{word}/[colour-{word}/]`),
 	},
 	{
+		name:    "forge with terse paths",
+		values:  repositories(12),
+		content: strings.Fields(`/{repo} /{repo}/tickets/{1-900} /{repo}/files/{file}`),
+		endless: strings.Fields(`/{repo}/at/{sha}/{file} /{repo}/at/{sha}/{file} /{repo}/c/{sha} /{repo}/patch/{sha}.txt`),
+	},
+	{
 		name:    "room bookings",
 		content: strings.Fields(`/ /rooms/{word} /help/{slug} /view_entry.php?id={1-9000}`),
 		endless: strings.Fields(`/day.php?year={1990-2060}&month={1-12}&day={1-28}&area={1-4} /month.php?year={1990-2060}&month={1-12}[&room={1-9}]

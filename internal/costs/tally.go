@@ -1,8 +1,8 @@
 // Package costs finds the families of paths that cost a site most, and proposes Disallow lines for those that never end.
 //
-// A [Tally] follows each visit (visit.go) and keeps a sample of the requests (tally.go). At the end, the sample's URLs
-// are grouped by their paths (tree.go) and queries (query.go), each family is judged (family.go), and a few rules are
-// chosen that cover the endless families and nothing else (rules.go).
+// A [Tally] follows each visit (visit.go) and keeps a sample of the requests (tally.go). [Tally.Analyze] (result.go) then
+// groups the sample's URLs by their paths (tree.go, endless.go) and queries (query.go), judges each family (family.go),
+// and chooses a few rules that cover the endless families and nothing else (candidates.go, rules.go).
 //
 // It knows no application, only the shapes and ordinary words in words.go.
 package costs
@@ -105,7 +105,7 @@ func (t *Tally) Add(r *Request) {
 	}
 	target := r.Target[:min(len(r.Target), maxTarget)]
 	h.first = t.seen.add(target)
-	h.importance = 1 + 10*h.seconds
+	h.importance = 1 + 10*h.seconds // a slow request is a large part of the sum
 	if r.Bot == "" {
 		t.visits.add(r, &h)
 		// People are few in a flood, and what they read must not be overlooked.
@@ -142,10 +142,8 @@ func (t *Tally) raiseThreshold() {
 	}
 }
 
-// failed reports whether the application broke down, or was too slow for the client: that is 499 in a log, or 0.
-func (h *hit) failed() bool { return h.status >= 499 || h.status == 0 }
-
-// found reports whether the URL exists, as far as the answer tells. A scanner's guesses do not.
+// found reports whether the URL exists, as far as the answer tells. A scanner's guesses do not, and
+// a 502 or a 499 is taken for a page that the application could not make in time.
 func (h *hit) found() bool {
 	return h.status != http.StatusNotFound && h.status != http.StatusGone && h.status != http.StatusBadRequest
 }

@@ -110,8 +110,8 @@ func TestUnseenPathsHaveAFamily(t *testing.T) {
 			t.Errorf("%s is in %s, want %s", form, got, want)
 		}
 	}
-	if got := r.TopFamilies("GPTBot")[0]; got.Name != "/*/*/blame/" || got.Requests != r.Families[0].Bots[0].Requests {
-		t.Errorf("GPTBot's top family is %v", got)
+	if got := r.Families[0].Bots; len(got) != 1 || got[0].Name != "GPTBot" || got[0].Requests < 500 {
+		t.Errorf("the bots on blame are %v", got)
 	}
 }
 

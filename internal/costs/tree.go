@@ -11,6 +11,8 @@ import (
 const (
 	// manyURLs is how many URLs it takes to show a pattern.
 	manyURLs = 20
+	// fewURLs are enough where the words in them leave no doubt.
+	fewURLs  = 5
 	maxDepth = 10
 	// wildcard stands for any segment. No segment is spelled like it, because targets are escaped.
 	wildcard = "*"
@@ -118,143 +120,6 @@ func (u *url) segment(i int) string {
 	return u.segments[i]
 }
 
-// isHistory reports whether the node's last word opens the history of something, as in /blame/ and /compare/.
-func (n *node) isHistory(urls []*url) bool {
-	word := n.pattern[strings.LastIndexByte(n.pattern, '/')+1:]
-	if !historyWords[word] {
-		return false
-	}
-	// A repository that is called "compare" has a history of its own below it.
-	hasOwn := func(u *url) bool { return historyWords[n.next(u, 0)] && n.next(u, 0) != "commit" }
-	isVersion := func(u *url) bool {
-		next := n.next(u, 0)
-		switch word {
-		case "archive", "snapshot": // also the name of a site's old articles
-			return hasSuffix(u.path, archives) && (n.afterNames || isHash(u.path))
-		case "blame", "annotate":
-			return n.afterNames || isHash(u.target)
-		case "changeset", "revision", "revisions", "rev":
-			return isHash(next) || isNumber(next)
-		}
-		return isHash(next) || isHash(n.next(u, 1)) || isHash(u.query) || strings.Contains(next, "..")
-	}
-	return 10*count(urls, hasOwn) < len(urls) && 4*count(urls, isVersion) >= len(urls)
-}
-
-// takeEndless sets apart the URLs that go on with endless hashes, dates or filters, and returns the others.
-func (n *node) takeEndless(urls []*url, year int) []*url {
-	n.endless.pattern = n.pattern + "/"
-	some := spread(urls, 1000)
-	n.findFacets(some)
-	switch {
-	case n.isHistory(some):
-		n.endless.cause, n.isEndless = versions, func([]string) bool { return true }
-	case n.hasVersions(filter(spread(urls, 5000), func(u *url) bool { return isHash(n.next(u, 0)) })):
-		n.endless.cause, n.isEndless = versions, func(rest []string) bool { return isHash(rest[0]) }
-	case n.hasCalendar(some, year):
-		n.endless.cause, n.isEndless = dates, func(rest []string) bool { return dateIn(rest) != 0 }
-	}
-	return slices.DeleteFunc(urls, func(u *url) bool { return n.endlessGroup(u.segments[n.depth:]) != nil })
-}
-
-// findFacets finds the names of filters that stand in the path, as in /colour/red/size/9 or /colour-red/size-9.
-// There are few of them, each may come first, and they follow each other.
-func (n *node) findFacets(urls []*url) {
-	const most = 12
-	first := map[string]int{}
-	for _, u := range urls {
-		if next := n.next(u, 0); next != "" && !isNumber(next) && !contentWords.isIn(next) {
-			first[facetOf(next)]++
-		}
-	}
-	paired := map[string]int{}
-	for _, u := range urls {
-		a, b := facetOf(n.next(u, 0)), facetOf(n.next(u, 1))
-		if strings.HasSuffix(a, "/") {
-			if first[b] > 0 { // a folder in a folder, and no value
-				continue
-			}
-			b = facetOf(n.next(u, 2))
-		}
-		if a != b && first[a] > 0 && first[b] > 0 {
-			paired[a]++
-			paired[b]++
-		}
-	}
-	facets, uses := map[string]*group{}, 0
-	for name, pairs := range paired {
-		if pairs >= max(manyURLs, len(urls)/25) {
-			facets[name] = &group{pattern: n.pattern + "/" + name, cause: filters}
-			uses += pairs
-		}
-	}
-	if len(facets) >= 2 && len(facets) <= most && 2*uses >= len(urls) {
-		n.facets = facets
-	}
-}
-
-// hasVersions tells hashes that are versions from those that name a record: the same files come back under many of them.
-func (n *node) hasVersions(hashed []*url) bool {
-	if len(hashed) < manyURLs {
-		return false
-	}
-	firstHash, shared := map[string]string{}, map[string]bool{}
-	for _, u := range hashed {
-		hash := n.next(u, 0)
-		_, file, _ := strings.Cut(u.path, "/"+hash)
-		if other, ok := firstHash[file]; !ok {
-			firstHash[file] = hash
-		} else if other != hash {
-			shared[file] = true
-		}
-	}
-	return len(shared) >= 10
-}
-
-// hasCalendar tells a calendar from an archive of dated articles: it goes on for years into the future.
-func (n *node) hasCalendar(urls []*url, year int) bool {
-	var years yearCount
-	for _, u := range urls {
-		// A year alone is no evidence, as it may be the number of a record.
-		if rest := u.segments[n.depth:]; !isNumber(rest[0]) || len(rest[0]) > 4 || n.next(u, 1) != "" {
-			years.add(dateIn(rest), year)
-		}
-	}
-	numbers := count(urls, func(u *url) bool { return isNumber(n.next(u, 0)) })
-	return years.isCalendar() && 2*years.all > numbers
-}
-
-// dateIn returns the year of the date that the segments start with, or 0. A date that a title follows is an article's.
-func dateIn(segments []string) int {
-	if segments[0] == "" || !isDigit(segments[0][0]) {
-		return 0
-	}
-	isTitle := func(s string) bool { return len(s) > len("agenda") && strings.ContainsFunc(s, unicode.IsLower) }
-	if slices.ContainsFunc(segments, isTitle) {
-		return 0
-	}
-	return yearOf(strings.Join(segments, "/"))
-}
-
-// yearCount counts dates.
-type yearCount struct{ all, future int }
-
-func (c *yearCount) add(year, now int) {
-	if year != 0 {
-		c.all++
-	}
-	if year > now+1 {
-		c.future++
-	}
-}
-
-func (c *yearCount) isCalendar() bool { return c.future >= manyURLs/2 && 20*c.future >= c.all }
-
-// leadsToVersions reports whether hashes lie deeper in the paths, so that the tree must go on to find them.
-func (n *node) leadsToVersions(urls []*url) bool {
-	return count(spread(urls, 1000), func(u *url) bool { return isHash(n.next(u, 1)) || isHash(n.next(u, 2)) }) >= manyURLs
-}
-
 // divide sorts URLs by their next segment, if that is a keyword of the application. Names of things go under the wildcard.
 func (n *node) divide(urls []*url) map[string][]*url {
 	byWord := map[string][]*url{}
@@ -265,7 +130,8 @@ func (n *node) divide(urls []*url) map[string][]*url {
 	isFrequent := func(word string) bool {
 		with := byWord[word]
 		isFrontPage := n.depth == 0 && word == ""
-		matters := isFrontPage || len(with) >= max(manyURLs, len(urls)/200) || shareOf(with) >= 0.02
+		isAction := historyWords[word] && len(with) >= fewURLs && count(with, func(u *url) bool { return isCommit(u.target) }) > 0
+		matters := isFrontPage || isAction || len(with) >= max(manyURLs, len(urls)/200) || shareOf(with) >= 0.02
 		return matters && !isNumber(word) && !isHash(word)
 	}
 	byWord = n.sortBy(urls, filter(slices.Collect(maps.Keys(byWord)), isFrequent))
@@ -292,29 +158,7 @@ func (n *node) sortBy(urls []*url, words []string) map[string][]*url {
 func (n *node) withoutNames(byWord map[string][]*url) []string {
 	words := slices.Collect(maps.Keys(byWord))
 	actions := count(words, historyWords.has)
-	names := wordSet{}
-	for distance := 1; distance <= 2; distance++ {
-		followers, leaders := map[string]wordSet{}, map[string]int{}
-		for _, word := range words {
-			followers[word] = wordSet{}
-			for _, u := range spread(byWord[word], 200) {
-				if next := n.next(u, distance); next != "" && !isNumber(next) && !followers[word][next] {
-					followers[word][next] = true
-					leaders[next]++
-				}
-			}
-		}
-		for word, own := range followers {
-			shared := filter(slices.Collect(maps.Keys(own)), func(next string) bool { return leaders[next] >= 2 })
-			// What can be done with a repository is followed by the same files, too, but not by more that can be done.
-			mayBeAction := actions >= 2 || historyWords[word]
-			some := spread(byWord[word], 200)
-			isUsual := 2*count(some, func(u *url) bool { return leaders[n.next(u, distance)] >= 4 }) > len(some)
-			if count(shared, historyWords.has) >= 3 || (!mayBeAction && (isUsual || len(shared) >= max(3, len(own)/2))) {
-				names[word] = true
-			}
-		}
-	}
+	byChildren, byGrandchildren := n.alike(byWord, 1, actions), n.alike(byWord, 2, actions)
 	// A listing has many queries, and nothing below it.
 	isListing := func(word string) bool {
 		with := byWord[word]
@@ -322,42 +166,36 @@ func (n *node) withoutNames(byWord map[string][]*url) []string {
 		return isLast && len(with) >= manyURLs && word != "" && !hasSuffix(word, scripts)
 	}
 	hasListings := n.depth > 0 && actions == 0 && count(words, isListing) >= 4
-	return slices.DeleteFunc(words, func(word string) bool { return word == wildcard || names[word] || (hasListings && isListing(word)) })
+	return slices.DeleteFunc(words, func(word string) bool {
+		return word == wildcard || byChildren[word] || byGrandchildren[word] || (hasListings && isListing(word))
+	})
 }
 
-func shareOf(urls []*url) (share float64) {
-	for _, u := range urls {
-		share += u.share
-	}
-	return share
-}
-
-func count[T any](items []T, test func(T) bool) (n int) {
-	for _, item := range items {
-		if test(item) {
-			n++
+// alike returns the words that share with others the segments that follow at this distance.
+func (n *node) alike(byWord map[string][]*url, distance, actions int) wordSet {
+	const sampled = 200
+	followers := map[string][]string{}
+	leaders := map[string]int{} // how many of the words each follower comes after
+	for word, with := range byWord {
+		for _, u := range spread(with, sampled) {
+			if next := n.next(u, distance); next != "" && !isNumber(next) && !slices.Contains(followers[word], next) {
+				followers[word] = append(followers[word], next)
+				leaders[next]++
+			}
 		}
 	}
-	return n
-}
-
-func filter[T any](items []T, test func(T) bool) (kept []T) {
-	for _, item := range items {
-		if test(item) {
-			kept = append(kept, item)
+	names := wordSet{}
+	for word, own := range followers {
+		shared := filter(own, func(next string) bool { return leaders[next] >= 2 })
+		some := spread(byWord[word], sampled)
+		takesCommit := 2*count(some, func(u *url) bool { return isCommit(n.next(u, 1)) }) > len(some)
+		if actions >= 2 || historyWords[word] || takesCommit {
+			// Actions such as blame and log share their files too, but only a repository is followed by actions.
+			names[word] = count(shared, historyWords.has) >= 3
+			continue
 		}
+		usual := count(some, func(u *url) bool { return leaders[n.next(u, distance)] >= 4 })
+		names[word] = 2*usual > len(some) || len(shared) >= max(3, len(own)/2) || count(shared, historyWords.has) >= 3
 	}
-	return kept
-}
-
-// spread returns at most limit of the items, at even distances.
-func spread[T any](items []T, limit int) []T {
-	if len(items) <= limit {
-		return items
-	}
-	some := make([]T, limit)
-	for i := range some {
-		some[i] = items[i*len(items)/limit]
-	}
-	return some
+	return names
 }
