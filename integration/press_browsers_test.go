@@ -101,6 +101,8 @@ func testAPress(t *testing.T, p person) {
 		p.sees(says("cross-site", outside+"/"))
 		p.click("a")
 		p.sees(says("same-origin", site+"/private/source?second"))
+		p.Reload()
+		p.sees("again")
 
 		visit("/private/back")
 		p.sees("outside")
@@ -215,4 +217,44 @@ func TestAServiceWorkersNavigationGetsTheButton(t *testing.T) {
 	p.click("button")
 	p.sees("content of /page")
 	wantText(t, a.logText(), `"Sec-Fetch-Dest":["empty"]`)
+}
+
+func TestTheBusyPagesInChromium(t *testing.T) {
+	outside, linkingTo := startOutside(t)
+	withEachSetting(t, chromiumWith, func(t *testing.T, p person) {
+		b := startBusy(t, capacityOf(1, "500ms", "exempt path /favicon.ico"))
+		b.serve("/write", "text/html", `<p>Write<form method=post action=/send><button name=text value=hello>Send</button></form>`)
+		wantNoButton := func() {
+			if count := p.Eval("String(document.querySelectorAll('button').length)"); count != "0" {
+				t.Errorf("%s buttons", count)
+			}
+		}
+
+		b.hold()
+		p.Open(linkingTo("http://localhost:" + b.port + "/write"))
+		p.click("a")
+		p.sees("go ahead of automated traffic")
+		p.click("button")
+		p.sees("reload this page to try again")
+		wantNoButton()
+		b.release()
+		p.Reload()
+		p.sees("Write")
+		if !b.saw("GET /write " + outside + "/ ") {
+			t.Errorf("the visit does not come from outside: %q", b.seen)
+		}
+
+		b.hold()
+		p.click("button")
+		p.sees("your form was not sent")
+		wantNoButton()
+		b.release()
+		p.Reload()
+		p.sees("content of /send")
+		b.mu.Lock()
+		defer b.mu.Unlock()
+		if sent := strings.Count(strings.Join(b.seen, "\n"), "text=hello"); sent != 1 {
+			t.Errorf("the form arrived %d times", sent)
+		}
+	})
 }

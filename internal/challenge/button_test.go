@@ -177,3 +177,13 @@ func TestOnlyATextBrowserKeepsTheTicketBesideItsPass(t *testing.T) {
 		}
 	}
 }
+
+func TestATicketsArrivalIsSigned(t *testing.T) {
+	b := newButton("secret")
+	ticketed, _ := press(t, b)
+	for _, added := range []string{"AAAA", "A", "%0A"} {
+		if p := b.Check(http.Header{}, fromOwnPage(ticketed+added)); p.TicketState != Invalid {
+			t.Errorf("with %s: %+v", added, p)
+		}
+	}
+}

@@ -119,6 +119,10 @@ func (f *firefox) Back() {
 	f.must("browsingContext.traverseHistory", object{"context": f.tab, "delta": -1})
 }
 
+func (f *firefox) Reload() {
+	f.must("browsingContext.reload", object{"context": f.tab, "wait": "complete"})
+}
+
 func (f *firefox) Eval(expression string) (value string) {
 	r, _ := f.call("script.evaluate", object{"expression": expression, "target": object{"context": f.tab, "sandbox": "test"}, "awaitPromise": false})
 	_ = json.Unmarshal(r.Result.Value, &value)
