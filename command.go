@@ -60,7 +60,7 @@ func newHandlerLoader() caddymodel.HandlerLoader {
 
 // directive returns what the commands need of a handler whose rules are loaded.
 func (h *Handler) directive() (d cli.Directive, err error) {
-	d.Options = h.engineOptions()
+	d.Options, d.HasCapacity = h.engineOptions(), h.Capacity != nil
 	if h.Verify != nil {
 		config, err := h.Verify.config(h.policy)
 		if err != nil {

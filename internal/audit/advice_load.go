@@ -88,13 +88,17 @@ func (a *audit) onScrapers(r *Report) Advice {
 }
 
 func (a *audit) onOverload(r *Report) Advice {
-	if r.overload.capacity == 0 || a.load.hasQueue {
+	hasCapacity := a.load.hasQueue
+	if a.predicts() {
+		hasCapacity = a.input.everySite(func(s *offline.Site) bool { return s.HasCapacity })
+	}
+	if r.overload.capacity == 0 || hasCapacity {
 		return Advice{}
 	}
 	var text sentences
 	text.add(true, "With this line, the application works on %d requests at once. The rest wait in Caddy, where people go ahead of a flood.", r.overload.capacity)
 	text.add(r.overload.capacity > minCapacity, "The log shows that it copes with that many.")
-	text.add(r.overload.capacity == minCapacity, "That is a cautious number: raise it if the application has more cores or workers.")
+	text.add(r.overload.capacity == minCapacity, "The log shows no better number, and this one suits two cores. For more, try twice the cores.")
 	return Advice{text.String(), fmt.Sprintf("capacity %d", r.overload.capacity)}
 }
 

@@ -70,7 +70,7 @@ type load struct {
 	overload   overload
 	prediction Prediction
 
-	hasQueue     bool // the site has the capacity option
+	hasQueue     bool // the log shows that the site had the capacity option
 	servesRobots bool // the site answered /robots.txt with a file
 }
 

@@ -37,6 +37,8 @@ type Directive struct {
 	Options engine.Options
 	File    string         // empty if the site serves its own robots.txt
 	Verify  *verify.Config // nil without verify
+
+	HasCapacity bool
 }
 
 // sites makes what requests are judged by, from flags or from a config.
@@ -162,7 +164,7 @@ func (s *sites) route(r *http.Request) (offline.Placement, error) {
 }
 
 func (s *sites) newSite(d *Directive) (site *offline.Site, err error) {
-	site = &offline.Site{Options: d.Options}
+	site = &offline.Site{Options: d.Options, HasCapacity: d.HasCapacity}
 	place, text, err := s.readRobotsFor(d)
 	if err != nil {
 		return nil, err

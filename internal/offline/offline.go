@@ -18,6 +18,8 @@ type Site struct {
 	Robots   *policy.Version // nil if no file is given
 	OwnText  []byte          // what Robots was made from
 	Verifier engine.Verifier // may be nil
+
+	HasCapacity bool
 }
 
 // Placement is what a Caddy config makes of a request before any rule is asked.
