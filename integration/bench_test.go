@@ -112,10 +112,9 @@ func BenchmarkBrowser(b *testing.B) {
 		s.load("", "http://:PORT {\n"+c.directive+"\n respond /robots.txt `"+privateRules+"`\n respond ok\n}")
 		s.get(gptBot, "/", host("example.com")) // so that there is a copy of the file
 		app, _ := caddy.ActiveContext().App(caddyadmin.AppID)
-		stores := app.(caddyadmin.App).Stores()
 		for i := range c.bans {
 			address := netip.AddrFrom4([4]byte{11, byte(i), byte(i >> 8), byte(i >> 16)})
-			stores[0].Ban(clock.Now(), store.Ban{Address: clientip.NetworkOf(address), Reason: store.Trap}, time.Hour)
+			app.(caddyadmin.App).Stores()[0].Ban(clock.Now(), store.Ban{Address: clientip.NetworkOf(address), Reason: store.Trap}, time.Hour)
 		}
 		var requests []*http.Request
 		for i := range 1000 {
