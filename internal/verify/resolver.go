@@ -7,15 +7,13 @@ import (
 	"net"
 	"net/netip"
 	"regexp"
+	"slices"
 	"strconv"
 	"strings"
 	"time"
 
 	"github.com/miekg/dns"
 )
-
-// resolvConf names the system's DNS servers. It is read for each query, as it may change.
-const resolvConf = "/etc/resolv.conf"
 
 // resolver asks DNS. An empty result without an error is a definite "there are none".
 type resolver interface {
@@ -27,14 +25,14 @@ type resolver interface {
 //
 // A net.Resolver cannot do this job: it answers from the hosts file first,
 // and a crawler whose address has a line there would then count as spoofed.
-type dnsClient func() (servers []string, err error)
+type dnsClient func() (servers []string)
 
 // hostName needs a letter in the last label, so that a mistyped IPv4 address is no name.
 var hostName = regexp.MustCompile(`^([\w-]+\.)*[\w-]*[A-Za-z][\w-]*\.?$`)
 
 func newDNSClient(address string) (dnsClient, error) {
 	if address == "" {
-		return systemClient(resolvConf), nil
+		return systemServers, nil
 	}
 	host, port, err := net.SplitHostPort(address)
 	if err != nil {
@@ -43,7 +41,7 @@ func newDNSClient(address string) (dnsClient, error) {
 	if !isHost(host) || !isPort(port) {
 		return nil, fmt.Errorf("resolver %q: want a host or host:port, such as 192.0.2.53 or [2001:db8::53]:5353", address)
 	}
-	return func() ([]string, error) { return []string{net.JoinHostPort(host, port)}, nil }, nil
+	return func() []string { return []string{net.JoinHostPort(host, port)} }, nil
 }
 
 func isHost(text string) bool {
@@ -56,17 +54,17 @@ func isPort(text string) bool {
 	return err == nil && n > 0
 }
 
-func systemClient(path string) dnsClient {
-	return func() (servers []string, err error) {
-		config, err := dns.ClientConfigFromFile(path)
-		if err != nil || len(config.Servers) == 0 {
-			return nil, fmt.Errorf("found no DNS server in %s; name one with the resolver option", path)
+// systemServers returns the system's DNS servers. Go knows them on every system, but shows
+// them only by dialling them. So this starts a look-up in which every dial fails, and nothing is sent.
+func systemServers() (servers []string) {
+	note := func(_ context.Context, _, server string) (net.Conn, error) {
+		if !slices.Contains(servers, server) {
+			servers = append(servers, server)
 		}
-		for _, host := range config.Servers {
-			servers = append(servers, net.JoinHostPort(host, config.Port))
-		}
-		return servers, nil
+		return nil, errors.ErrUnsupported
 	}
+	_, _ = (&net.Resolver{PreferGo: true, Dial: note}).LookupTXT(context.Background(), "invalid.")
+	return servers
 }
 
 func (c dnsClient) names(ctx context.Context, addr netip.Addr) ([]string, error) {
@@ -108,7 +106,8 @@ func (c dnsClient) addresses(ctx context.Context, name string, is4 bool) ([]neti
 
 // query asks one server after the other, each for its share of queryTimeout, until one gives a definite reply.
 func (c dnsClient) query(ctx context.Context, name string, recordType uint16) (records []dns.RR, err error) {
-	servers, err := c()
+	servers := c()
+	err = errors.New("found no DNS server; name one with the resolver option")
 	for _, server := range servers {
 		ctx, cancel := context.WithTimeout(ctx, queryTimeout/time.Duration(len(servers)))
 		records, err = ask(ctx, server, new(dns.Msg).SetQuestion(name, recordType))

@@ -3,13 +3,14 @@ package verify
 import (
 	"context"
 	"fmt"
+	"net"
 	"net/netip"
-	"os"
-	"path/filepath"
 	"slices"
 	"strings"
 	"testing"
 	"time"
+
+	"github.com/miekg/dns"
 
 	"github.com/caddyrobotsenforce/caddy-robots-enforce/internal/agent"
 	"github.com/caddyrobotsenforce/caddy-robots-enforce/internal/testkit"
@@ -91,21 +92,16 @@ func TestReverseDNS(t *testing.T) {
 }
 
 func servers(addresses ...string) dnsClient {
-	return func() ([]string, error) { return addresses, nil }
+	return func() []string { return addresses }
 }
 
 func TestTheSystemsServersAreThoseOfResolvConf(t *testing.T) {
-	path := filepath.Join(t.TempDir(), "resolv.conf")
-	system := systemClient(path)
-	for _, text := range []string{"", "search example.net\n"} {
-		if got, err := system(); err == nil || !strings.Contains(err.Error(), "resolver option") {
-			t.Errorf("got %q, %v", got, err)
-		}
-		testkit.Must(t, os.WriteFile(path, []byte(text), 0o644))
+	config, err := dns.ClientConfigFromFile("/etc/resolv.conf")
+	if err != nil || len(config.Servers) == 0 {
+		t.Skipf("skipped without a server in resolv.conf: %v", err)
 	}
-	testkit.Must(t, os.WriteFile(path, []byte("# generated\nnameserver 192.0.2.53\nnameserver fe80::1%eth0\noptions edns0\n"), 0o644))
-	if got, err := system(); !slices.Equal(got, []string{"192.0.2.53:53", "[fe80::1%eth0]:53"}) {
-		t.Errorf("got %q, %v", got, err)
+	if got := systemServers(); !slices.Contains(got, net.JoinHostPort(config.Servers[0], "53")) {
+		t.Errorf("got %q, but the file names %q", got, config.Servers)
 	}
 }
 
@@ -150,7 +146,7 @@ func TestResolverAddress(t *testing.T) {
 	} {
 		r, err := newDNSClient(address)
 		testkit.Must(t, err)
-		if got, err := r(); !slices.Equal(got, []string{want}) {
+		if got := r(); !slices.Equal(got, []string{want}) {
 			t.Errorf("%s: got %v, %v, want %s", address, got, err, want)
 		}
 	}
