@@ -21,7 +21,7 @@ import (
 const visitor = "127.0.0.7"
 
 // trustTheTunnel is a global option that lets each client name an address of its own, in X-Forwarded-For.
-const trustTheTunnel = "servers {\ntrusted_proxies static " + visitor + "/32\n}"
+const trustTheTunnel = "servers {\ntrusted_proxies static " + visitor + "/32\ntrusted_proxies_strict\n}"
 
 // front is a way to the forge, as its visitors see it.
 type front struct {
