@@ -35,6 +35,7 @@ func randomDirective(random testkit.Random, resolver string) string {
 		random.Pick("", "ban {\n after 2\n}", "ban {\n after 3\n}"),
 		random.Pick("", "crawl_delay", "crawl_delay 1"),
 		random.Pick("", "challenge", "challenge {\n always\n}"),
+		random.Pick("", "", "capacity 4"),
 		random.Pick("", "pages_only", "pages_only"),
 		random.Pick("", "exempt path /open/*", "exempt header X-Inside yes"),
 		random.Pick("", "", "spare FooBot", "spare script", "bot FooBot feed"),
@@ -104,7 +105,8 @@ func (tr *traffic) visit() {
 		webView = "okhttp/4.12.0"
 	)
 	random := tr.random
-	userAgent := random.Pick(chrome, chrome, safari, webView, gptBot, googlebot, "FooBot/1.0 (+https://foo.example/)", "python-requests/2", "python-requests/2", "Wget/1.21")
+	userAgent := random.Pick(chrome, chrome, safari, webView, gptBot, googlebot, "FooBot/1.0 (+https://foo.example/)", "python-requests/2", "python-requests/2",
+		random.Pick("Wget/1.21", "Wget/1.21", "pip/24.0", "Microsoft Office Word 2014"))
 	target := random.Pick("/", "/a", "/robots.txt", "/up", "/trap/", "/open/a", "/open/../private/a",
 		"/private/a", "/private/a", "/private/a?b=c", "/private/a.zip", "/private/data", "/private/blame/a.json", "/private/gone")
 	edits := []edit{from(tr.addressOf(userAgent)), header("X-Forwarded-Proto", random.Pick("http", "https"))}
@@ -118,7 +120,7 @@ func (tr *traffic) visit() {
 		"Accept: text/html|Sec-Fetch-Dest: document|Sec-Fetch-Mode: navigate|Sec-Fetch-Site: "+random.Pick("none", "same-origin", "cross-site"),
 		"Accept: text/html|Sec-Fetch-Dest: document|Sec-Fetch-Mode: navigate|Sec-Fetch-Site: none",
 		"Sec-Fetch-Site: same-origin|Sec-Fetch-Dest: "+random.Pick("image", "empty", "iframe", "empty|Sec-Fetch-Mode: navigate", "document|Sec-Purpose: prefetch"),
-		random.Pick("", "Accept-Language: en", "Accept: text/html", "Accept: text/html|Referer: http://localhost/", "Accept: image/png"))))
+		random.Pick("", "Accept-Language: en", "Accept: text/html", "Accept: text/html|Referer: http://localhost/", "Accept: image/png", "Accept: application/rss+xml"))))
 	if cookie := random.Pick("", "", "session=a", tr.passes[userAgent]); cookie != "" {
 		edits = append(edits, header("Cookie", cookie))
 	}

@@ -29,7 +29,7 @@ func (p passes) add(r *request) {
 
 // proofOf returns what a request brought with it. The handler's fields are only evidence of that: who is asked is for the engine to say.
 func (p passes) proofOf(r *request, header http.Header) engine.Proof {
-	hadNone := r.Challenge == asked || r.Violation.Reason == engine.Banned.String() || r.Passed == followedOwnLink
+	hadNone := r.Challenge == asked || r.hasLoggedVerdict() || r.Passed == followedOwnLink
 	switch {
 	case r.hasTicket && hadNone:
 		return engine.BadTicket

@@ -43,6 +43,7 @@ type verdict struct {
 	Rule    string `json:"rule,omitempty"`
 	Line    int    `json:"line,omitempty"`
 	Unbound string `json:"unbound,omitempty"`
+	Lane    string `json:"lane,omitempty"` // in which it waits under capacity; none if it is not served, or skips the queue
 
 	UnlessPage bool `json:"unless_page,omitempty"` // the rule refuses it if the answer is a page
 	Asked      bool `json:"asked,omitempty"`       // a browser gets the button
@@ -142,6 +143,10 @@ func (c *checker) check(ctx context.Context, typed string) error {
 		request.Proof = engine.Pressed
 	}
 	v := engine.New(site.Options, engine.OneFile(site.Robots), store.NewMemory(store.Config{}), nil).Judge(ctx, request)
+	lane := ""
+	if v.Action == engine.Pass && !request.Exempt && !policy.IsRobotsFile(target) {
+		lane = engine.LaneOf(&request, &v).String()
+	}
 	c.report.Group = cmp.Or(c.report.Group, v.Group)
 	c.report.Paths = append(c.report.Paths, verdict{
 		Path:       target,
@@ -149,6 +154,7 @@ func (c *checker) check(ctx context.Context, typed string) error {
 		Rule:       v.Rule.String(),
 		Line:       v.Rule.Line,
 		Unbound:    v.Excuse.String(),
+		Lane:       lane,
 		UnlessPage: v.UnlessPage,
 		Asked:      v.Action == engine.Ask || v.Action == engine.Decline,
 		Trap:       v.Reason == engine.Trap,
@@ -215,7 +221,11 @@ func (r checkReport) writeText(w io.Writer) {
 	fmt.Fprintf(w, "group    %s\n", printable.String(cmp.Or(r.Group, "none")))
 	for _, v := range r.Paths {
 		outcome, why := v.explain()
-		fmt.Fprintf(w, "%-7s  %s  (%s)\n", outcome, printable.String(v.Path), printable.String(why))
+		fmt.Fprintf(w, "%-7s  %s  (%s)", outcome, printable.String(v.Path), printable.String(why))
+		if v.Lane != "" {
+			fmt.Fprint(w, "  lane: ", v.Lane)
+		}
+		fmt.Fprintln(w)
 	}
 }
 

@@ -28,9 +28,9 @@ func TestCheckExplainsEachPath(t *testing.T) {
 		"/", "https://example.com//private/x?y#z", "/private/a b", "/old/\x1b", "/robots.txt")
 	const want = `client   GPTBot (ai, OpenAI)
 group    *
-allowed  /  (no rule matches)
+allowed  /  (no rule matches)  lane: program
 refused  //private/x?y  (line 2, Disallow: /private/)
-allowed  /private/a%20b  (line 3, Allow: /private/a%20b)
+allowed  /private/a%20b  (line 3, Allow: /private/a%20b)  lane: program
 refused  /old/\x1b  (line 4, Disallow: /old/)
 allowed  /robots.txt  (this path is always allowed)
 `
@@ -41,14 +41,14 @@ allowed  /robots.txt  (this path is always allowed)
 
 func TestCheckTakesThePolicyOptions(t *testing.T) {
 	for args, want := range map[string]verdict{
-		"--user-agent=curl/8":                   {Allowed: true, Unbound: "no group names it, and the * rules do not apply to this kind of client"},
+		"--user-agent=curl/8":                   {Allowed: true, Lane: "program_disallowed", Unbound: "no group names it, and the * rules do not apply to this kind of client"},
 		"--user-agent=curl/8 --bind=feed,tool":  {Rule: "Disallow: /old/", Line: 4},
 		"--user-agent=Foo/1 --bot=Foo=crawler":  {Rule: "Disallow: /old/", Line: 4},
 		"--user-agent=":                         {Rule: "Disallow: /old/", Line: 4},
-		"--user-agent=GPTBot --spare=ai":        {Allowed: true, Unbound: "this client is spared"},
-		"--user-agent=GPTBot --no-repair":       {Allowed: true},
+		"--user-agent=GPTBot --spare=ai":        {Allowed: true, Lane: "program_disallowed", Unbound: "this client is spared"},
+		"--user-agent=GPTBot --no-repair":       {Allowed: true, Lane: "program"},
 		"--user-agent=GPTBot --disallow=GPTBot": {Rule: "Disallow: /", Line: 7},
-		"--user-agent=axios/1.7 --method=post":  {Allowed: true, Unbound: "no group names it, and for this kind of client the * rules apply only to GET and HEAD"},
+		"--user-agent=axios/1.7 --method=post":  {Allowed: true, Lane: "program_disallowed", Unbound: "no group names it, and for this kind of client the * rules apply only to GET and HEAD"},
 	} {
 		status, stdout, _ := runCommand(checked, append([]string{"check", "--robots=-", "--format=json", "/old/"}, strings.Fields(args)...)...)
 		var report checkReport
@@ -94,12 +94,12 @@ func TestCheckSendsTheHeaders(t *testing.T) {
 		want    string
 	}{
 		{[]string{"user-agent:axios/1.7"}, "refused "},
-		{[]string{"User-Agent: axios/1.7", " authorization :  REDACTED\r"}, "allowed "},
+		{[]string{"User-Agent: axios/1.7", " authorization :  REDACTED\r"}, "a call)  lane: program_disallowed"},
 		{[]string{"User-Agent: axios/1.7", "Accept: application/json, text/plain", "Accept: text/html"}, "unless the answer is a page"},
 		{[]string{chrome}, "asked "},
-		{[]string{chrome, "Sec-Fetch-Dest: document", "Sec-Fetch-Site: same-origin"}, "allowed "},
+		{[]string{chrome, "Sec-Fetch-Dest: document", "Sec-Fetch-Site: same-origin"}, "own page)  lane: page_disallowed"},
 		{[]string{chrome, "Sec-Fetch-Dest: document", "Sec-Purpose: prefetch"}, "asked "},
-		{[]string{chrome, "Sec-Fetch-Dest: document", "Cookie: a=b; robots_pass=x"}, "allowed "},
+		{[]string{chrome, "Sec-Fetch-Dest: document", "Cookie: a=b; robots_pass=x"}, "pressed the button)  lane: pass"},
 		{[]string{chrome, `Signature-Agent: "https://chatgpt.com"`}, "client   ChatGPT"},
 
 		{[]string{"Accept: text/html"}, "give the User-Agent once"},
@@ -129,7 +129,7 @@ func (s oneSite) Place(r *http.Request) (*Directive, offline.Placement, error) {
 
 func TestCheckSaysWhenTheAnswerDecides(t *testing.T) {
 	status, stdout, _ := runCommand(checked, "check", "--robots=-", "--user-agent=axios/1.7", "/private/healthz")
-	if want := "allowed  /private/healthz  (unless the answer is a page: line 2, Disallow: /private/)\n"; status != exitClean || !strings.HasSuffix(stdout, want) {
+	if want := "allowed  /private/healthz  (unless the answer is a page: line 2, Disallow: /private/)  lane: program_disallowed\n"; status != exitClean || !strings.HasSuffix(stdout, want) {
 		t.Errorf("status %d\n%s", status, stdout)
 	}
 }
