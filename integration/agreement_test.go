@@ -81,7 +81,7 @@ func sendTraffic(t *testing.T, seed uint64, directive string, presses bool) *tra
 	tr.write("robots.txt", agreementRobots)
 	tr.write("ranges.txt", "192.0.2.0/24\n")
 	tr.load(behindProxy, agreementSite(directive))
-	for range 120 {
+	for range 70 {
 		tr.visit()
 	}
 	testkit.Must(t, caddy.Stop()) // its bans would outlive a reload
@@ -107,12 +107,12 @@ func (tr *traffic) visit() {
 	random := tr.random
 	userAgent := random.Pick(chrome, chrome, safari, webView, gptBot, googlebot, "FooBot/1.0 (+https://foo.example/)", "python-requests/2", "python-requests/2",
 		random.Pick("Wget/1.21", "Wget/1.21", "pip/24.0", "Microsoft Office Word 2014"))
-	target := random.Pick("/", "/a", "/robots.txt", "/up", "/trap/", "/open/a", "/open/../private/a",
-		"/private/a", "/private/a", "/private/a?b=c", "/private/a.zip", "/private/data", "/private/blame/a.json", "/private/gone")
 	edits := []edit{from(tr.addressOf(userAgent)), header("X-Forwarded-Proto", random.Pick("http", "https"))}
 	if !slices.Contains([]string{chrome, safari, webView}, userAgent) {
 		headers := random.Pick("", "", "", "Accept: application/json", "Accept: text/html", "Authorization: a", "Accept-Language: en|Referer: http://localhost/")
-		tr.send(userAgent, target, append(edits, headersOf(headers), method(random.Pick("GET", "GET", "GET", "GET", "HEAD", "POST")))...)
+		for range []int{1, 1, 2, 7}[random.IntN(4)] { // enough to earn a ban, and to meet it
+			tr.send(userAgent, tr.randomTarget(), append(edits, headersOf(headers), method(random.Pick("GET", "GET", "GET", "GET", "HEAD", "POST")))...)
+		}
 		return
 	}
 
@@ -124,6 +124,7 @@ func (tr *traffic) visit() {
 	if cookie := random.Pick("", "", "session=a", tr.passes[userAgent]); cookie != "" {
 		edits = append(edits, header("Cookie", cookie))
 	}
+	target := tr.randomTarget()
 	wasAsked := strings.Contains(tr.send(userAgent, target, edits...).body, "<form")
 	if !tr.presses || !wasAsked || random.IntN(2) == 0 {
 		return
@@ -131,6 +132,11 @@ func (tr *traffic) visit() {
 	answer := tr.send(userAgent, target, append(edits, press)...)
 	tr.passes[userAgent], _, _ = strings.Cut(answer.header.Get("Set-Cookie"), ";")
 	tr.send(userAgent, answer.header.Get("Location"), edits...)
+}
+
+func (tr *traffic) randomTarget() string {
+	return tr.random.Pick("/", "/a", "/robots.txt", "/up", "/trap/", "/open/a", "/open/../private/a",
+		"/private/a", "/private/a", "/private/a?b=c", "/private/a.zip", "/private/data", "/private/blame/a.json", "/private/gone")
 }
 
 func (tr *traffic) addressOf(userAgent string) string {

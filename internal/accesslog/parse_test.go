@@ -220,7 +220,7 @@ func TestLinesInAnEnvelope(t *testing.T) {
 }
 
 func TestJournalsMessageAsBytes(t *testing.T) {
-	line := `{"MESSAGE":` + strings.ReplaceAll(fmt.Sprint([]byte(combinedLine)), " ", ", ") + "}"
+	line := `{"MESSAGE":` + strings.ReplaceAll(fmt.Sprintf("%d", []byte(combinedLine)), " ", ", ") + "}"
 	if got, err := new(parser).parse(line); err != nil || !reflect.DeepEqual(got, combinedEntry) {
 		t.Errorf("got %+v, %v", got, err)
 	}
