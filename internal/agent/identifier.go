@@ -7,10 +7,9 @@ package agent
 
 import (
 	"fmt"
-	"maps"
 	"net/http"
-	"sync"
-	"weak"
+
+	"github.com/caddyrobotsenforce/caddy-robots-enforce/internal/intern"
 )
 
 // maxRead is how much of a header is read, in bytes. Real ones are
@@ -26,33 +25,16 @@ type Identifier struct {
 
 // identifiers holds the Identifiers in use, by what they were taught. Each owns
 // a catalog and caches, so sites that teach the same share one.
-var identifiers = struct {
-	sync.Mutex
-	byTaught map[string]weak.Pointer[Identifier]
-}{byTaught: map[string]weak.Pointer[Identifier]{}}
+var identifiers intern.Table[string, Identifier]
 
 // NewIdentifier returns an Identifier that knows the built-in clients and the
 // taught ones, whose names should have passed [CheckName]. Teaching a built-in
 // name changes only its kind; any other taught name wins over the built-in ones.
 // Callers that teach the same get the same Identifier.
 func NewIdentifier(taught map[string]Kind) *Identifier {
-	if len(taught) == 0 {
-		return untaught()
-	}
 	key := fmt.Sprintf("%q", taught) // fmt sorts the keys
-
-	identifiers.Lock()
-	defer identifiers.Unlock()
-	if id := identifiers.byTaught[key].Value(); id != nil {
-		return id
-	}
-	maps.DeleteFunc(identifiers.byTaught, func(_ string, id weak.Pointer[Identifier]) bool { return id.Value() == nil })
-	id := newIdentifier(builtin().teach(taught))
-	identifiers.byTaught[key] = weak.Make(id)
-	return id
+	return identifiers.Get(key, func() *Identifier { return newIdentifier(builtin().teach(taught)) })
 }
-
-var untaught = sync.OnceValue(func() *Identifier { return newIdentifier(builtin()) })
 
 func newIdentifier(c *catalog) *Identifier {
 	return &Identifier{

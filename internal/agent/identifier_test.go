@@ -9,6 +9,7 @@ import (
 	"sync"
 	"testing"
 	"unsafe"
+	"weak"
 
 	"github.com/caddyrobotsenforce/caddy-robots-enforce/internal/testkit"
 )
@@ -97,13 +98,10 @@ func TestEqualTeachingSharesAnIdentifier(t *testing.T) {
 }
 
 func TestUnusedIdentifiersAreForgotten(t *testing.T) {
-	for i := range 20 {
-		NewIdentifier(map[string]Kind{fmt.Sprint("Bot", i): AI})
-	}
+	unused := weak.Make(NewIdentifier(map[string]Kind{"UnusedBot": AI}))
 	runtime.GC()
-	NewIdentifier(map[string]Kind{"LastBot": AI})
-	if n := len(identifiers.byTaught); n > 5 {
-		t.Errorf("%d are kept", n)
+	if unused.Value() != nil {
+		t.Error("it is kept")
 	}
 }
 

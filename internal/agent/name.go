@@ -56,7 +56,7 @@ func CheckShownName(name string) error {
 	case strings.Contains(name, "*"), strings.TrimSpace(name) == "":
 		return CheckName(name)
 	}
-	client := untaught().Identify(name)
+	client := NewIdentifier(nil).Identify(name)
 	if client.Kind == Browser || client.Name == unknownName {
 		return fmt.Errorf("%q names no client, and browsers may send it too: write the name that a report or a log shows, such as FooBot", name)
 	}
