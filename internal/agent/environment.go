@@ -1,6 +1,9 @@
 package agent
 
-import "strings"
+import (
+	"slices"
+	"strings"
+)
 
 // environment is what the standard words of a User-Agent say about the software that sent it.
 type environment struct {
@@ -12,19 +15,12 @@ type environment struct {
 	native  bool // it comes from an app on a phone or a Mac, outside any web view
 }
 
-// traits are the standard words that tell one sort of software from another.
-type traits struct {
-	ios, mac, android               bool
-	webkit, safari, chrome, version bool
-	// embedded is a word that only an app around a browser sends, and stack one that only a native app does.
-	embedded, stack bool
-}
-
 // readEnvironment returns the header's environment, and marks the products that are the model of a phone.
-func (h *header) readEnvironment() environment {
+func (h *header) readEnvironment() (env environment) {
 	var (
-		l              environment
-		t              traits
+		words          = make(wordSet, 0, 16)
+		embedded       bool // it has a word that only an app around a browser sends
+		phoneVariant   bool // "FooPlayer/iOS"
 		androidComment uint16
 	)
 	for i := range h.products {
@@ -32,64 +28,48 @@ func (h *header) readEnvironment() environment {
 		if p.mention && p.class != engine { // some browsers say no more than "like Gecko"
 			continue
 		}
+		words = append(words, p.key)
 		branded := strings.HasSuffix(p.key, "browser")
 		if p.class == engine || branded || p.key == "profile" { // the WAP profile of a feature phone
-			l.browser = true
+			env.browser = true
 		}
 		if p.class == platform {
-			l.platform = true
+			env.platform = true
 		}
-		if branded && i == 0 {
-			t.embedded = true
+		if (branded && i == 0) || strings.HasPrefix(p.key, ".net") {
+			embedded = true
 		}
-		t.note(p)
+		if p.variant == "ios" || p.variant == "android" {
+			phoneVariant = true
+		}
 		if p.key == "android" {
 			androidComment = p.comment
 		}
 		p.model = p.isPhoneModel(androidComment)
 	}
-	if l.browser {
-		l.webView = t.embedded || t.isWebView(h)
+	if env.browser {
+		env.webView = embedded || words.has("electron", "atomshell", "wv") || h.isSystemWebView(words)
 	} else {
-		l.native = t.stack || t.ios || t.android
+		env.native = phoneVariant || words.has("cfnetwork", "dalvik", "android") || words.isIOS()
 	}
-	return l
+	return env
 }
 
-func (t *traits) note(p *product) {
-	switch p.key {
-	case "electron", "atomshell", "wv":
-		t.embedded = true
-	case "cfnetwork", "dalvik":
-		t.stack = true
-	case "iphone", "ipad", "ipod", "ios":
-		t.ios = true
-	case "macintosh":
-		t.mac = true
-	case "android":
-		t.android = true
-	case "applewebkit":
-		t.webkit = true
-	case "safari":
-		t.safari = true
-	case "chrome":
-		t.chrome = true
-	case "version":
-		t.version = true
-	}
-	if strings.HasPrefix(p.key, ".net") {
-		t.embedded = true
-	}
-	if p.variant == "ios" || p.variant == "android" { // "FooPlayer/iOS"
-		t.stack = true
-	}
+// wordSet holds the keys of a header's products.
+type wordSet []string
+
+// has reports whether any of the keys is in the set.
+func (w wordSet) has(keys ...string) bool {
+	return slices.ContainsFunc(keys, func(key string) bool { return slices.Contains(w, key) })
 }
 
-func (t *traits) isWebView(h *header) bool {
-	iosView := t.ios && !t.safari                     // it leaves out "Safari"
-	androidView := t.android && t.chrome && t.version // it adds "Version" to "Chrome"
+func (w wordSet) isIOS() bool { return w.has("iphone", "ipad", "ipod", "ios") }
+
+func (h *header) isSystemWebView(w wordSet) bool {
+	iosView := !w.has("safari") && w.isIOS()                               // it leaves out "Safari"
+	androidView := w.has("android") && w.has("chrome") && w.has("version") // it adds "Version" to "Chrome"
 	// That of a Mac, or of an iPad in desktop mode, is like iOS's, but crawlers that give an address copy it too.
-	macView := t.mac && t.webkit && !t.safari && !t.chrome && h.contact == "" && strings.HasPrefix(h.text, "Mozilla/")
+	macView := w.has("macintosh") && w.has("applewebkit") && !w.has("safari", "chrome") && h.contact == "" && strings.HasPrefix(h.text, "Mozilla/")
 	return iosView || androidView || macView
 }
 
