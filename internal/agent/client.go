@@ -52,16 +52,11 @@ const (
 	Spoofed
 )
 
+var identityNames = []string{Unchecked: "", Unknown: "unknown", Verified: "verified", Spoofed: "spoofed"}
+
 func (i Identity) String() string {
-	switch i {
-	case Unchecked:
-		return ""
-	case Unknown:
-		return "unknown"
-	case Verified:
-		return "verified"
-	case Spoofed:
-		return "spoofed"
+	if int(i) >= len(identityNames) {
+		return fmt.Sprintf("Identity(%d)", uint8(i))
 	}
-	return fmt.Sprintf("Identity(%d)", uint8(i))
+	return identityNames[i]
 }

@@ -35,8 +35,8 @@ func tokenClassOf(key string) tokenClass {
 }
 
 func isBrowserToken(word string) bool {
-	s := tokenClassOf(word)
-	return s == filler || s == engine
+	class := tokenClassOf(word)
+	return class == filler || class == engine
 }
 
 func introducesMention(word string) bool {
@@ -122,25 +122,7 @@ func hasAny(text string, words []string) bool {
 }
 
 // hasWord reports whether text has the word, alone or in a compound.
-// A few words are part of too many others for that.
 func hasWord(text, word string) bool {
-	switch word {
-	case "bot": // it must end a word, and one that is not the phone maker Cubot
-		return hasWordWhere(text, word, func(before, after string) bool {
-			return !startsWithLetter(after) && !strings.HasSuffix(before, "cu")
-		})
-	case "ping": // not "shopping" or "mapping"
-		return hasWordWhere(text, word, func(before, _ string) bool { return !strings.HasSuffix(before, "p") })
-	case "irc": // it must start a word: not "circle"
-		return hasWordWhere(text, word, func(before, _ string) bool {
-			return before == "" || !isLetter(before[len(before)-1])
-		})
-	}
-	return strings.Contains(text, word)
-}
-
-// hasWordWhere reports whether text has the word at a place that fits.
-func hasWordWhere(text, word string, fits func(before, after string) bool) bool {
 	for from := 0; ; {
 		i := strings.Index(text[from:], word)
 		if i < 0 {
@@ -148,13 +130,25 @@ func hasWordWhere(text, word string, fits func(before, after string) bool) bool 
 		}
 		start := from + i
 		from = start + len(word)
-		if fits(text[:start], text[from:]) {
+		if countsAt(text[:start], word, text[from:]) {
 			return true
 		}
 	}
 }
 
-func startsWithLetter(text string) bool { return text != "" && isLetter(text[0]) }
+// countsAt is for the few words that are part of too many others to count everywhere.
+func countsAt(before, word, after string) bool {
+	switch word {
+	case "bot": // it must end a word, and one that is not the phone maker Cubot
+		endsWord := after == "" || !isLetter(after[0])
+		return endsWord && !strings.HasSuffix(before, "cu")
+	case "ping": // not "shopping" or "mapping"
+		return !strings.HasSuffix(before, "p")
+	case "irc": // it must start a word: not "circle"
+		return before == "" || !isLetter(before[len(before)-1])
+	}
+	return true
+}
 
 // hasDomain reports whether text, in lower case, has a word like "example.com".
 func hasDomain(text string) bool {
