@@ -1,7 +1,6 @@
 package verify
 
 import (
-	"cmp"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -50,9 +49,7 @@ func newRanges(entries []string) (ranges, error) {
 		}
 		prefixes[i] = prefix
 	}
-	slices.SortFunc(prefixes, func(a, b netip.Prefix) int {
-		return cmp.Or(a.Addr().Compare(b.Addr()), a.Bits()-b.Bits())
-	})
+	slices.SortFunc(prefixes, netip.Prefix.Compare) // of two that overlap, the wider is first
 	var r ranges
 	for _, prefix := range prefixes {
 		if len(r) == 0 || !r[len(r)-1].Overlaps(prefix) {

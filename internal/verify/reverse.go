@@ -101,8 +101,8 @@ type reverseDNS struct {
 
 	mu           sync.Mutex
 	running      map[netip.Addr]*lookup
-	failure      error // of the look-up that ended last
-	failedAt     time.Time
+	failure      error     // of the look-up that ended last
+	endedAt      time.Time // of that look-up
 	overloadedAt time.Time // when a look-up last found no place
 
 	logFailure, logOverload rate.Sometimes
@@ -187,10 +187,7 @@ func (d *reverseDNS) finish(addr netip.Addr, l *lookup) {
 	d.finished.Set(addr, done)
 	delete(d.running, addr)
 	l.answer.Store(a)
-	d.failure = err
-	if err != nil {
-		d.failedAt = d.now()
-	}
+	d.failure, d.endedAt = err, d.now()
 }
 
 // warnings forgets a failure at the next success, since anyone can break the DNS of their own address.
@@ -199,7 +196,7 @@ func (d *reverseDNS) warnings() []string {
 	d.mu.Lock()
 	defer d.mu.Unlock()
 	var warnings []string
-	if d.failure != nil && now.Sub(d.failedAt) < answerLife {
+	if d.failure != nil && now.Sub(d.endedAt) < answerLife {
 		warnings = append(warnings, fmt.Sprintf("the last reverse DNS look-up failed (%v); addresses that it cannot check stay unknown", d.failure))
 	}
 	if now.Sub(d.overloadedAt) < failureLife {

@@ -41,7 +41,7 @@ type Config struct {
 type Verifier struct {
 	env       *env
 	stop      context.CancelFunc
-	overrides map[string][]string // by Client.Name, to stand in for Proof.Ranges
+	overrides map[string]string // Config.Ranges
 	dns       *reverseDNS
 
 	mu    sync.Mutex            // is taken before any list's
@@ -81,17 +81,15 @@ func New(config Config) (*Verifier, error) {
 	v := &Verifier{
 		env:       e,
 		stop:      stop,
-		overrides: map[string][]string{},
+		overrides: maps.Clone(config.Ranges),
 		dns:       newReverseDNS(e, resolver),
 		lists:     map[string]*rangeList{},
 	}
 	for _, name := range slices.Sorted(maps.Keys(config.Ranges)) {
-		source := config.Ranges[name]
-		if err := v.list(source).open(); err != nil {
+		if err := v.list(config.Ranges[name]).open(); err != nil {
 			v.Close()
 			return nil, fmt.Errorf("ranges of %s: %w", name, err)
 		}
-		v.overrides[name] = []string{source}
 	}
 	return v, nil
 }
@@ -114,11 +112,10 @@ func (v *Verifier) Close() {
 // Spoofed takes a definite no. Whatever failed or is unfinished gives Unknown.
 func (v *Verifier) Check(ctx context.Context, c *agent.Client, addr netip.Addr) agent.Identity {
 	addr = clientip.Canonical(addr)
-	sources, overridden := v.overrides[c.Name]
-	if !overridden {
-		sources = c.Proof.Ranges
+	sources, domains := c.Proof.Ranges, c.Proof.Domains
+	if source, ok := v.overrides[c.Name]; ok {
+		sources = []string{source}
 	}
-	domains := c.Proof.Domains
 	if !addr.IsValid() || len(sources)+len(domains) == 0 {
 		return agent.Unknown
 	}
