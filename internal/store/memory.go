@@ -71,11 +71,11 @@ func (m *Memory) Banned(now time.Time, n clientip.Network) (Ban, bool) {
 
 // Ban implements [Store].
 func (m *Memory) Ban(now time.Time, b Ban, d time.Duration) (inForce bool) {
-	e, outcome := m.ledger.Table.Ban(now, entryOf(b), d)
-	if outcome == ledger.Made {
+	e, inForce, isNew := m.ledger.Table.Ban(now, entryOf(b), d)
+	if isNew {
 		m.report(m.banOf(e))
 	}
-	return outcome != ledger.Dropped
+	return inForce
 }
 
 func (m *Memory) report(b Ban) {

@@ -119,35 +119,16 @@ func (t *Table) Warnings() []string {
 	return warnings
 }
 
-// Outcome is what became of a ban.
-type Outcome uint8
-
-// The outcomes.
-const (
-	Dropped Outcome = iota // it is not in force
-	Made                   // it is new
-	Renewed                // one was in force already
-)
-
-// Ban puts e in force for d, and returns it with its times.
-func (t *Table) Ban(at time.Time, e Entry, d time.Duration) (Entry, Outcome) {
-	outcome := Dropped
-	t.change(at, e.Slot, func(r record, now Instant) bool {
+// Ban puts e in force for d, if there is room, and returns it with its times. It is new unless it renews a ban in force.
+func (t *Table) Ban(at time.Time, e Entry, d time.Duration) (_ Entry, inForce, isNew bool) {
+	var covered, renews bool
+	changed := t.change(at, e.Slot, func(r record, now Instant) bool {
 		e.Since, e.Until = r.next(now), now.Add(d)
-		if r.covers(e, now) {
-			outcome = Renewed
-			return false
-		}
-		if !t.put(e, now) {
-			return false
-		}
-		outcome = Made
-		if _, renews := r.ban(e.Event, now); renews {
-			outcome = Renewed
-		}
-		return true
+		covered = r.covers(e, now)
+		_, renews = r.ban(e.Event, now)
+		return !covered && t.put(e, now)
 	})
-	return e, outcome
+	return e, changed || covered, changed && !renews
 }
 
 // Lift voids the bans on n. It reports whether one was in force.
