@@ -36,8 +36,8 @@ type OldVersions []OldVersion
 var allowsAll = AsGiven(nil)
 
 // With returns the list with more versions. Of those that decide alike it keeps the one replaced last.
-func (h OldVersions) With(more ...OldVersion) OldVersions {
-	all := slices.Concat(h, more)
+func (vs OldVersions) With(more ...OldVersion) OldVersions {
+	all := slices.Concat(vs, more)
 	slices.SortStableFunc(all, func(a, b OldVersion) int { return b.Replaced.Compare(a.Replaced) })
 
 	var kept OldVersions
@@ -60,23 +60,23 @@ func (h OldVersions) With(more ...OldVersion) OldVersions {
 }
 
 // Has reports whether there is a version with that digest.
-func (h OldVersions) Has(digest uint64) bool {
-	return slices.ContainsFunc(h, func(old OldVersion) bool { return old.Digest == digest })
+func (vs OldVersions) Has(digest uint64) bool {
+	return slices.ContainsFunc(vs, func(old OldVersion) bool { return old.Digest == digest })
 }
 
 // Since returns the versions that were replaced after t.
-func (h OldVersions) Since(t time.Time) OldVersions {
-	end := slices.IndexFunc(h, func(old OldVersion) bool { return !old.Replaced.After(t) })
+func (vs OldVersions) Since(t time.Time) OldVersions {
+	end := slices.IndexFunc(vs, func(old OldVersion) bool { return !old.Replaced.After(t) })
 	if end < 0 {
-		return h
+		return vs
 	}
-	return slices.Clone(h[:end]) // the rest must not stay in memory
+	return slices.Clone(vs[:end]) // the rest must not stay in memory
 }
 
 // After returns the version as the successor of the old ones.
-func (v *Version) After(h OldVersions) *Version {
+func (v *Version) After(vs OldVersions) *Version {
 	next := *v
-	next.old = h
+	next.old = vs
 	return &next
 }
 

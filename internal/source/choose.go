@@ -43,7 +43,7 @@ func (s *Source) fallback(ctx context.Context, o urlpath.Origin, own *state, now
 	if !mayFallBack(o, own, n) {
 		return nil, nil
 	}
-	// Only a made-up origin is worth more requests to the site, and none is while the site is unwell.
+	// Only a made-up origin is worth more requests to the site, and none is while the site fails or is slow.
 	if own.isPaused() {
 		n = toShow
 	}

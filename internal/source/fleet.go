@@ -12,8 +12,8 @@ const announceDelay = 50 * time.Millisecond
 type Peers interface {
 	// Announce tells the other nodes, without waiting.
 	Announce(topic, message string)
-	// Listen calls hear for each announcement, and with the topic "" if some may have been missed.
-	Listen(hear func(topic, message string)) (stop func())
+	// Listen calls handle for each announcement, and with the topic "" if some may have been missed.
+	Listen(handle func(topic, message string)) (stop func())
 }
 
 // event is what a node announces of a version. The values are sent to other nodes.
@@ -36,15 +36,15 @@ func (e *entry) announce(f *preparedFile, what event) bool {
 	return true
 }
 
-// hear handles an announcement. One that it cannot read says only that something may have changed.
-func (t *Hosts) hear(topic, message string) {
+// handleAnnouncement notes what a peer says. A message that it cannot read says only that something may have changed.
+func (hs *Hosts) handleAnnouncement(topic, message string) {
 	var (
 		what   event
 		digest uint64
 	)
 	_, err := fmt.Sscanf(message, messageFormat, &what, &digest)
 	isReadable := err == nil
-	for _, h := range t.withTopic(topic) {
+	for _, h := range hs.withTopic(topic) {
 		h.commit(func(now time.Time) {
 			if isReadable && what == wasGiven {
 				h.history.GiveByPeer(digest, now)

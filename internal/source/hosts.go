@@ -56,44 +56,44 @@ func NewHosts(now func() time.Time) *Hosts {
 	return &Hosts{now: now, unnamed: sieve.New[*host](maxBytes), byTopic: map[string][]*host{}}
 }
 
-func (t *Hosts) has(key hostKey) bool {
-	return slices.ContainsFunc(t.withTopic(key.topic), func(h *host) bool { return h.key == key })
+func (hs *Hosts) has(key hostKey) bool {
+	return slices.ContainsFunc(hs.withTopic(key.topic), func(h *host) bool { return h.key == key })
 }
 
 // open returns the host with that key, which it adds if need be. The caller must commit to it, so that it counts.
-func (t *Hosts) open(key hostKey) *host {
-	t.mu.Lock()
-	defer t.mu.Unlock()
-	for _, h := range t.byTopic[key.topic] {
+func (hs *Hosts) open(key hostKey) *host {
+	hs.mu.Lock()
+	defer hs.mu.Unlock()
+	for _, h := range hs.byTopic[key.topic] {
 		if h.key == key {
 			return h
 		}
 	}
-	h := newHost(t, key)
-	t.byTopic[key.topic] = append(t.byTopic[key.topic], h)
+	h := newHost(hs, key)
+	hs.byTopic[key.topic] = append(hs.byTopic[key.topic], h)
 	return h
 }
 
 // withTopic returns the hosts of a topic, or all for "".
-func (t *Hosts) withTopic(topic string) (found []*host) {
-	t.mu.Lock()
-	defer t.mu.Unlock()
+func (hs *Hosts) withTopic(topic string) (found []*host) {
+	hs.mu.Lock()
+	defer hs.mu.Unlock()
 	if topic != "" {
-		return slices.Clone(t.byTopic[topic])
+		return slices.Clone(hs.byTopic[topic])
 	}
-	for _, hosts := range t.byTopic {
+	for _, hosts := range hs.byTopic {
 		found = append(found, hosts...)
 	}
 	return found
 }
 
-func (t *Hosts) remove(h *host) {
-	t.unnamed.Remove(h)
-	t.mu.Lock()
-	defer t.mu.Unlock()
+func (hs *Hosts) remove(h *host) {
+	hs.unnamed.Remove(h)
+	hs.mu.Lock()
+	defer hs.mu.Unlock()
 	topic := h.key.topic
-	t.byTopic[topic] = slices.DeleteFunc(t.byTopic[topic], func(other *host) bool { return other == h })
-	if len(t.byTopic[topic]) == 0 {
-		delete(t.byTopic, topic)
+	hs.byTopic[topic] = slices.DeleteFunc(hs.byTopic[topic], func(other *host) bool { return other == h })
+	if len(hs.byTopic[topic]) == 0 {
+		delete(hs.byTopic, topic)
 	}
 }

@@ -81,7 +81,7 @@ func (m *Manager) Open(c Config) (*Source, error) {
 		s.file.sources = append(s.file.sources, s)
 	}
 	if c.Peers != nil && m.unlisten[c.Peers] == nil {
-		m.unlisten[c.Peers] = c.Peers.Listen(m.hosts.hear)
+		m.unlisten[c.Peers] = c.Peers.Listen(m.hosts.handleAnnouncement)
 	}
 	m.sources = append(m.sources, s)
 	return s, nil

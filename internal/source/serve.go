@@ -106,6 +106,6 @@ func (s *Source) askingForText(ctx context.Context, r *http.Request) *http.Reque
 
 // differsFrom reports whether a visitor's answer, which has not failed, is unlike the last one that we got.
 func (st *state) differsFrom(a fetch.Answer, took time.Duration) bool {
-	isWellAgain := st.err != nil || took <= slowAnswer
-	return isWellAgain || (!a.Unservable && !st.file.isMadeFrom(policy.AsGiven(a.Text).Digest))
+	hasRecovered := st.err != nil || took <= slowAnswer
+	return hasRecovered || (!a.Unservable && !st.file.isMadeFrom(policy.AsGiven(a.Text).Digest))
 }

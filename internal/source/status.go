@@ -98,8 +98,8 @@ func (e *entry) notices(st *state, attempts backoff, now time.Time) (notices []s
 	if attempts.isPaused() {
 		notices = append(notices, advice)
 	}
-	isUnwell := attempts.err != nil || attempts.isPaused()
-	if isUnwell && st.copy != nil && e.source.CountsStrikes {
+	isUnhealthy := attempts.err != nil || attempts.isPaused()
+	if isUnhealthy && st.copy != nil && e.source.CountsStrikes {
 		notices = append(notices, "the copy is not confirmed, so breaking its rules brings no strike")
 	}
 	if st.history.LagsPeer(now) {

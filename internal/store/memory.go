@@ -101,7 +101,7 @@ func (m *Memory) Strike(now time.Time, b Ban, limit Limit, d time.Duration) (ban
 
 // Pace implements [Store].
 func (m *Memory) Pace(_ context.Context, now time.Time, key string, delay time.Duration, burst int) time.Duration {
-	return m.ledger.Pacer.Spend(now, ledger.NewRate(key, delay, burst))
+	return m.ledger.Pacer.Pace(now, ledger.NewRate(key, delay, burst))
 }
 
 // Lift implements [Store].

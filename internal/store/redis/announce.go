@@ -25,10 +25,10 @@ func (s *Store) Announce(key, hash string) {
 	s.wake.send()
 }
 
-// Listen calls hear with the other nodes' announcements, one at a time, on a goroutine of its own. The key ""
+// Listen calls handle with the other nodes' announcements, one at a time, on a goroutine of its own. The key ""
 // says that anything may have changed: it follows each gap in which announcements may have been missed.
-// Once stop has returned, hear is not running and is not called again. So hear must not call stop.
-func (s *Store) Listen(hear func(key, hash string)) (stop func()) {
+// Once stop has returned, handle is not running and is not called again. So handle must not call stop.
+func (s *Store) Listen(handle func(key, hash string)) (stop func()) {
 	ctx, cancel := context.WithCancel(s.ctx)
 	box := newMailbox()
 	s.listeners.Store(box, nil)
@@ -39,7 +39,7 @@ func (s *Store) Listen(hear func(key, hash string)) (stop func()) {
 			select {
 			case <-box.filled:
 				for key, hash := range box.take() {
-					hear(key, hash)
+					handle(key, hash)
 				}
 			case <-ctx.Done():
 				return

@@ -133,7 +133,7 @@ func (f *fleet) mark() {
 	marker := f.newMarker()
 	r := f.nodes[0].redis
 	e := ledger.Entry{Slot: ledger.Slot{Address: marker, Event: ledger.Lift}, Since: 1, Until: f.nodes[0].now().Add(1000 * hour)}
-	testkit.Must(f.tb, r.server.share(context.Background(), []ledger.Entry{e}))
+	testkit.Must(f.tb, r.server.merge(context.Background(), []ledger.Entry{e}))
 	f.each("the node has heard the changes", func(n *node) bool { return n.redis.lastLift(marker) != 0 })
 }
 

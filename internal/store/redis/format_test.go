@@ -64,7 +64,7 @@ func TestOpensKeysOfFirstRelease(t *testing.T) {
 	if reached, err := s.count(t.Context(), []strike{third}); len(reached) != 1 {
 		t.Errorf("the two stored strikes did not count: %v", err)
 	}
-	if wait, err := s.spend(t.Context(), ledger.NewRate("example.com GPTBot", 10*time.Second, 1), goldenTime); wait != 10*time.Second {
+	if wait, err := s.pace(t.Context(), ledger.NewRate("example.com GPTBot", 10*time.Second, 1), goldenTime); wait != 10*time.Second {
 		t.Errorf("the stored rate limit gives %v, %v", wait, err)
 	}
 }
@@ -82,13 +82,13 @@ func TestWritesKeysOfFirstRelease(t *testing.T) {
 		}
 	}
 	bans := goldenBans(t)
-	testkit.Must(t, s.share(ctx, []ledger.Entry{
+	testkit.Must(t, s.merge(ctx, []ledger.Entry{
 		entry(bans[1], ledger.TrapBan, hour), entry(bans[0], ledger.StrikesBan, 2*hour), entry(store.Ban{Address: scraper}, ledger.Lift, 24*hour),
 	}))
 	st := strike{ban: struck(neighbour), limit: store.Limit{After: 10, Within: hour}}
 	_, err := s.count(ctx, []strike{st, st})
 	testkit.Must(t, err)
-	_, err = s.spend(ctx, ledger.NewRate("example.com GPTBot", 10*time.Second, 1), goldenTime)
+	_, err = s.pace(ctx, ledger.NewRate("example.com GPTBot", 10*time.Second, 1), goldenTime)
 	testkit.Must(t, err)
 
 	var got []string

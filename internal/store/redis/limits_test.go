@@ -30,16 +30,16 @@ func TestServerIsBounded(t *testing.T) {
 	s := newServer(ctx, f.config)
 	defer s.client.Close()
 	now := ledger.Instant(time.Now().UnixMilli())
-	testkit.Must(t, s.share(ctx, nil))
+	testkit.Must(t, s.merge(ctx, nil))
 	f.fill(s.bans, s.banEnds, ledger.MaxBans-1, now.Add(hour))
 	f.fill(s.strikes, s.strikeEnds, ledger.MaxStrikeCounts, now.Add(hour))
 	f.do("COPY", s.strikeEnds, s.rates)
 
 	add := func(a clientip.Network) {
-		testkit.Must(t, s.share(ctx, []ledger.Entry{{Slot: ledger.Slot{Address: a, Event: ledger.TrapBan}, Since: now, Until: now.Add(5 * hour)}}))
+		testkit.Must(t, s.merge(ctx, []ledger.Entry{{Slot: ledger.Slot{Address: a, Event: ledger.TrapBan}, Since: now, Until: now.Add(5 * hour)}}))
 		_, err := s.count(ctx, []strike{{ban: struck(a), limit: store.Limit{After: 10, Within: 5 * hour}}})
 		testkit.Must(t, err)
-		_, err = s.spend(ctx, ledger.NewRate(a.String(), 5*hour, 1), now.Add(5*hour))
+		_, err = s.pace(ctx, ledger.NewRate(a.String(), 5*hour, 1), now.Add(5*hour))
 		testkit.Must(t, err)
 	}
 	sizes := func() []int64 {
@@ -80,19 +80,19 @@ func newDirect(t *testing.T) direct {
 	return d
 }
 
-func (d direct) share(event ledger.Event, lasts time.Duration, addresses ...clientip.Network) {
+func (d direct) merge(event ledger.Event, lasts time.Duration, addresses ...clientip.Network) {
 	for batch := range slices.Chunk(addresses, batchSize) {
 		var entries []ledger.Entry
 		for _, a := range batch {
 			entries = append(entries, ledger.Entry{Slot: ledger.Slot{Address: a, Event: event}, Since: d.now, Until: d.now.Add(lasts)})
 		}
-		testkit.Must(d.tb, d.server.share(d.tb.Context(), entries))
+		testkit.Must(d.tb, d.server.merge(d.tb.Context(), entries))
 	}
 }
 
 // offend gives each address the trap's ban and a strike.
 func (d direct) offend(lasts time.Duration, addresses ...clientip.Network) {
-	d.share(ledger.TrapBan, lasts, addresses...)
+	d.merge(ledger.TrapBan, lasts, addresses...)
 	for batch := range slices.Chunk(addresses, batchSize) {
 		var strikes []strike
 		for _, a := range batch {
@@ -127,7 +127,7 @@ func TestServerGivesEachNetworkAShare(t *testing.T) {
 			d.wantRoom(extra, false)
 			d.wantRoom(last, true)
 			d.wantRoom(network.Outsider, true)
-			d.share(ledger.Lift, hour, network.Member(0))
+			d.merge(ledger.Lift, hour, network.Member(0))
 			d.wantRoom(extra, true)
 			d.wantRoom(network.Member(network.Share+1), false)
 			d.do("SET", "skipped", (2 * hour).Milliseconds())
@@ -151,7 +151,7 @@ func TestServerFindsTheNetworksOfShortAddresses(t *testing.T) {
 		d.do("FLUSHALL")
 		address, err := clientip.ParseNetwork(text)
 		testkit.Must(t, err)
-		d.share(ledger.TrapBan, hour, address)
+		d.merge(ledger.TrapBan, hour, address)
 		stem := d.server.bans + ":in:"
 		var got []string
 		for _, key := range d.admin.Keys(t.Context(), stem+"*").Val() {
@@ -168,12 +168,12 @@ func TestFullServerTakesWhatOperatorsDo(t *testing.T) {
 	testkit.Slow(t)
 	t.Parallel()
 	d := newDirect(t)
-	d.share(ledger.TrapBan, hour, scraper)
+	d.merge(ledger.TrapBan, hour, scraper)
 	d.fill(d.server.bans, d.server.banEnds, ledger.MaxBans-1, d.now.Add(hour))
-	d.share(ledger.TrapBan, hour, nth(1))
-	d.share(ledger.Lift, hour, scraper, neighbour)
-	d.share(ledger.TrapBan, hour, nth(2), nth(3)) // the lifts have freed one place, and taken none
-	d.share(ledger.ManualBan, hour, nth(4))
+	d.merge(ledger.TrapBan, hour, nth(1))
+	d.merge(ledger.Lift, hour, scraper, neighbour)
+	d.merge(ledger.TrapBan, hour, nth(2), nth(3)) // the lifts have freed one place, and taken none
+	d.merge(ledger.ManualBan, hour, nth(4))
 	var got []bool
 	for _, field := range []string{"trap " + nth(1).String(), "trap " + nth(2).String(), "trap " + nth(3).String(), "manual " + nth(4).String()} {
 		got = append(got, d.holds(d.server.bans, field))

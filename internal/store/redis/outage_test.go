@@ -220,7 +220,7 @@ func TestAbandonedPace(t *testing.T) {
 	if n.Pace(ctx, "a", hour, 1); !n.up() {
 		t.Error("a client that left was taken for an outage")
 	}
-	_, err := n.redis.server.spend(t.Context(), ledger.NewRate("a", hour, 1), n.now().Add(-hour))
+	_, err := n.redis.server.pace(t.Context(), ledger.NewRate("a", hour, 1), n.now().Add(-hour))
 	testkit.Must(t, err)
 	n.WantWait(t, "a", hour, 1, 0) // the late call spent nothing
 }

@@ -115,19 +115,19 @@ func (s *Store) Strike(now time.Time, b store.Ban, limit store.Limit, d time.Dur
 func (s *Store) Pace(ctx context.Context, now time.Time, key string, delay time.Duration, burst int) time.Duration {
 	rate := ledger.NewRate(key, delay, burst)
 	if s.health.up.Load() {
-		wait, err := s.spend(ctx, rate)
+		wait, err := s.paceOnServer(ctx, rate)
 		if err == nil {
 			return wait
 		}
 		s.report(ctx, writing, err)
 	}
-	return s.ledger.Pacer.Spend(now, rate)
+	return s.ledger.Pacer.Pace(now, rate)
 }
 
-func (s *Store) spend(ctx context.Context, rate ledger.Rate) (time.Duration, error) {
+func (s *Store) paceOnServer(ctx context.Context, rate ledger.Rate) (time.Duration, error) {
 	ctx, cancel := context.WithTimeout(ctx, s.settings.maxWait)
 	defer cancel()
-	return s.server.spend(ctx, rate, s.ledger.Clock.At(s.now()).Add(s.settings.maxWait))
+	return s.server.pace(ctx, rate, s.ledger.Clock.At(s.now()).Add(s.settings.maxWait))
 }
 
 // Status implements [store.Store].

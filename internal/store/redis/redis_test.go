@@ -148,7 +148,7 @@ func TestServerMergesAsNodesDo(t *testing.T) {
 	for range 200 {
 		f.do("FLUSHALL")
 		entries := storetest.History(rng)
-		testkit.Must(t, s.share(t.Context(), entries))
+		testkit.Must(t, s.merge(t.Context(), entries))
 		got := map[ledger.Slot]ledger.Entry{}
 		testkit.Must(t, s.scan(t.Context(), func(entries []ledger.Entry) {
 			for _, e := range entries {

@@ -23,7 +23,7 @@ func (s *Store) send(ctx context.Context) {
 		err := s.flush(ctx)
 		if err == nil && s.health.failing(writing) {
 			// Paced requests go back to the server only once it is quick enough for them.
-			_, err = s.spend(ctx, ledger.Rate{})
+			_, err = s.paceOnServer(ctx, ledger.Rate{})
 		}
 		s.report(ctx, writing, err)
 		if err != nil {
@@ -47,7 +47,7 @@ func (s *Store) send(ctx context.Context) {
 func (s *Store) flush(ctx context.Context) error {
 	for {
 		entries := s.outbox.peek(batchSize)
-		if err := s.server.share(ctx, entries); err != nil {
+		if err := s.server.merge(ctx, entries); err != nil {
 			return err
 		}
 		s.outbox.acknowledge(entries)

@@ -30,8 +30,8 @@ const (
 var (
 	//go:embed lua/common.lua
 	commonLua string
-	//go:embed lua/share.lua
-	shareLua string
+	//go:embed lua/merge.lua
+	mergeLua string
 	//go:embed lua/strike.lua
 	strikeLua string
 	//go:embed lua/pace.lua
@@ -46,7 +46,7 @@ type server struct {
 
 	bans, banEnds, lifts, changes, strikes, strikeEnds, rates, secret string // keys
 
-	shareScript, strikeScript, paceScript, checkScript *goredis.Script
+	mergeScript, strikeScript, paceScript, checkScript *goredis.Script
 }
 
 // newServer connects on demand, until ctx ends.
@@ -69,7 +69,7 @@ func newServer(ctx context.Context, c settings) *server {
 		rates:      c.prefix + "budgets",
 		secret:     c.prefix + "secret",
 
-		shareScript:  script("", shareLua),
+		mergeScript:  script("", mergeLua),
 		strikeScript: script("", strikeLua),
 		paceScript:   script("", paceLua),
 		checkScript:  script("no-writes", checkLua),
@@ -82,8 +82,8 @@ func (s *server) run(ctx context.Context, script *goredis.Script, keys []string,
 	return script.Run(ctx, s.client, keys, args...)
 }
 
-// share merges entries into the fleet's. With none, it still creates the keys and proves that the server takes writes.
-func (s *server) share(ctx context.Context, entries []ledger.Entry) error {
+// merge adds entries to the fleet's. With none, it still creates the keys and proves that the server takes writes.
+func (s *server) merge(ctx context.Context, entries []ledger.Entry) error {
 	args := []any{ledger.MaxBans, maxChanges}
 	for _, e := range entries {
 		data, err := encode(e)
@@ -92,7 +92,7 @@ func (s *server) share(ctx context.Context, entries []ledger.Entry) error {
 		}
 		args = append(args, data)
 	}
-	return s.run(ctx, s.shareScript, []string{s.bans, s.banEnds, s.changes, s.lifts, s.strikes, s.strikeEnds}, args...).Err()
+	return s.run(ctx, s.mergeScript, []string{s.bans, s.banEnds, s.changes, s.lifts, s.strikes, s.strikeEnds}, args...).Err()
 }
 
 // count adds strikes to the fleet's, and returns the indexes of those that reach their limit.
@@ -104,8 +104,8 @@ func (s *server) count(ctx context.Context, strikes []strike) ([]int64, error) {
 	return s.run(ctx, s.strikeScript, []string{s.strikes, s.strikeEnds}, args...).Int64Slice()
 }
 
-// spend is [ledger.Pacer.Spend] for the fleet. It counts nothing after the deadline.
-func (s *server) spend(ctx context.Context, r ledger.Rate, deadline ledger.Instant) (wait time.Duration, err error) {
+// pace is [ledger.Pacer.Pace] for the fleet. It counts nothing after the deadline.
+func (s *server) pace(ctx context.Context, r ledger.Rate, deadline ledger.Instant) (wait time.Duration, err error) {
 	ms, err := s.run(ctx, s.paceScript, []string{s.rates},
 		ledger.MaxRates, hex.EncodeToString(r.ID[:]), r.Delay.Milliseconds(), r.Slack.Milliseconds(), int64(deadline)).Int64()
 	return time.Duration(ms) * time.Millisecond, err
@@ -130,7 +130,7 @@ func (s *server) lastChange(ctx context.Context) (id string, err error) {
 		if len(last) > 0 {
 			return last[0].ID, nil
 		}
-		if err := s.share(ctx, nil); err != nil {
+		if err := s.merge(ctx, nil); err != nil {
 			return "", err
 		}
 		if !sleep(ctx, batchDelay) {

@@ -24,7 +24,7 @@ type Slot struct {
 
 // Entry is a ban or a lift. Two rules bring nodes to the same state in whatever order they hear
 // of entries, and however often: the latest entry takes the slot, and a lift voids the
-// address's bans that are not later than it. The Redis store's share.lua applies the same rules.
+// address's bans that are not later than it. The Redis store's merge.lua applies the same rules.
 type Entry struct {
 	Slot
 	// Pressed marks a trap's ban that a person has ended. It bans nobody.

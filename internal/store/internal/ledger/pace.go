@@ -39,8 +39,8 @@ type Pacer struct {
 
 func newPacer(c *Clock) *Pacer { return &Pacer{clock: c, rates: map[RateID]*timed[RateID]{}} }
 
-// Spend counts a request and returns 0, or counts nothing and returns how long to wait.
-func (p *Pacer) Spend(at time.Time, r Rate) time.Duration {
+// Pace counts a request and returns 0, or counts nothing and returns how long to wait.
+func (p *Pacer) Pace(at time.Time, r Rate) time.Duration {
 	now := p.clock.uptime(at)
 	p.mu.Lock()
 	defer p.mu.Unlock()

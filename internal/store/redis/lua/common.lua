@@ -1,8 +1,8 @@
 -- Precedes each script, after the lines that set `now` to the server's time in milliseconds,
 -- and `site_share` and `provider_share` to the limits of one network.
 
--- keep makes key last until at least the given time. The margin spares most calls a write.
-local function keep(key, ends)
+-- extend_ttl makes key last until at least the given time. The margin spares most calls a write.
+local function extend_ttl(key, ends)
   if redis.call('PTTL', key) < ends - now then
     redis.call('PEXPIRE', key, ends - now + 60000)
   end
@@ -51,7 +51,7 @@ local function take_share(hash, address, field, ends, needs_room)
   end
   for key in pairs(limits) do
     redis.call('ZADD', key, ends, field)
-    keep(key, ends)
+    extend_ttl(key, ends)
   end
   return true
 end

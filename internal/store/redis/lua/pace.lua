@@ -8,20 +8,20 @@ if now > deadline then
   return 0
 end
 
-local rested = math.max(tonumber(redis.call('ZSCORE', rates, id)) or now, now)
-local wait = rested - now - slack
+local full = math.max(tonumber(redis.call('ZSCORE', rates, id)) or now, now)
+local wait = full - now - slack
 if wait > delay then
-  rested = now -- the server's clock was set back
+  full = now -- the server's clock was set back
 elseif wait > 0 then
   return wait
 end
 
-if redis.call('ZADD', rates, rested + delay, id) == 1 then
+if redis.call('ZADD', rates, full + delay, id) == 1 then
   -- Each new rate limit clears away up to two that have ended, or else makes room for itself.
   local stale = math.min(redis.call('ZCOUNT', rates, '-inf', now), 2)
   if stale > 0 or redis.call('ZCARD', rates) > max_rates then
     redis.call('ZPOPMIN', rates, math.max(stale, 1))
   end
 end
-keep(rates, rested + delay)
+extend_ttl(rates, full + delay)
 return 0

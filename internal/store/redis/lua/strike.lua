@@ -31,6 +31,6 @@ if excess > 0 then
     drop(strikes, ends, address, address)
   end
 end
-keep(strikes, last)
-keep(ends, last)
+extend_ttl(strikes, last)
+extend_ttl(ends, last)
 return reached

@@ -33,7 +33,7 @@ local function admit_lift(e, field)
   end
   count(lifts) -- to remove those that have ended
   redis.call('ZADD', lifts, end_of(e), field)
-  keep(lifts, end_of(e))
+  extend_ttl(lifts, end_of(e))
   return true
 end
 
@@ -88,7 +88,7 @@ for i = 3, #ARGV do
     end
   end
 end
-keep(bans, last)
-keep(ends, last)
-keep(changes, last)
+extend_ttl(bans, last)
+extend_ttl(ends, last)
+extend_ttl(changes, last)
 return redis.status_reply('OK')
