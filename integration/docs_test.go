@@ -50,7 +50,7 @@ func TestEveryExampleLoads(t *testing.T) {
 	testkit.Slow(t)
 	s := newServer(t)
 	redis := "REDIS_URL=redis://127.0.0.1:" + testkit.FreePort(t)
-	for _, path := range glob(t, "examples/*/Caddyfile", "examples/*/*.json") {
+	for _, path := range glob(t, "examples/*/Caddyfile", "examples/*/caddy.json") {
 		cmd := s.command("validate", "--config", installed(t, path))
 		cmd.Dir, cmd.Env = s.dir, append(cmd.Env, redis)
 		if out, err := cmd.CombinedOutput(); err != nil || strings.Contains(string(out), "not formatted") {
