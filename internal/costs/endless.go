@@ -17,7 +17,9 @@ func (n *node) takeEndless(urls []*url, year int) []*url {
 	case n.isHistory(some):
 		n.endless.cause, n.isEndless = versions, func([]string) bool { return true }
 	case n.hasVersions(filter(spread(urls, 5000), func(u *url) bool { return isHash(n.next(u, 0)) })):
-		n.endless.cause, n.isEndless = versions, func(rest []string) bool { return isHash(rest[0]) }
+		n.endless.cause, n.isEndless = versions, func(rest []string) bool { return isHash(rest[0]) || isBareHex(rest[0]) }
+	case strings.HasSuffix(n.pattern, "/search") && 4*count(some, func(u *url) bool { return isPhrase(n.next(u, 0)) }) > len(some):
+		n.endless.cause, n.isEndless = views, func(rest []string) bool { return rest[0] != "" }
 	case n.hasCalendar(some, year):
 		n.endless.cause, n.isEndless = dates, func(rest []string) bool { return dateIn(rest) != 0 }
 	}
@@ -39,16 +41,18 @@ func (n *node) isHistory(urls []*url) bool {
 			return hasSuffix(u.path, archives) && (n.afterNames || isHash(u.path))
 		case "blame", "annotate":
 			return n.afterNames || isHash(u.target)
+		case "compare":
+			return isHash(next) || isHash(u.query) || strings.Contains(next, "..") || (isNumber(next) && isNumber(n.next(u, 1)))
 		case "changeset", "revision", "revisions", "rev":
 			return isHash(next) || isNumber(next)
 		}
-		return isHash(next) || isHash(n.next(u, 1)) || isHash(u.query) || strings.Contains(next, "..")
+		return isHash(next) || isHash(n.next(u, 1)) || isHash(u.query)
 	}
 	return 10*count(urls, hasOwn) < len(urls) && 4*count(urls, isVersion) >= len(urls)
 }
 
 // findFacets finds the names of filters that stand in the path, as in /colour/red/size/9 or /colour-red/size-9.
-// There are few of them, each may come first, and they follow each other.
+// There are few of them, each may come first, they follow each other, and their values vary.
 func (n *node) findFacets(urls []*url) {
 	const most = 12
 	first := map[string]int{}
@@ -57,7 +61,7 @@ func (n *node) findFacets(urls []*url) {
 			first[facetOf(next)]++
 		}
 	}
-	paired := map[string]int{}
+	paired, values := map[string]int{}, wordSet{}
 	for _, u := range urls {
 		a, b := facetOf(n.next(u, 0)), facetOf(n.next(u, 1))
 		if strings.HasSuffix(a, "/") {
@@ -69,6 +73,7 @@ func (n *node) findFacets(urls []*url) {
 		if a != b && first[a] > 0 && first[b] > 0 {
 			paired[a]++
 			paired[b]++
+			values[n.next(u, 1)] = true
 		}
 	}
 	facets, uses := map[string]*group{}, 0
@@ -78,7 +83,7 @@ func (n *node) findFacets(urls []*url) {
 			uses += pairs
 		}
 	}
-	if len(facets) >= 2 && len(facets) <= most && 2*uses >= len(urls) {
+	if len(facets) >= 2 && len(facets) <= most && len(values) >= manyURLs/2 && 2*uses >= len(urls) {
 		n.facets = facets
 	}
 }

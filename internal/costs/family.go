@@ -43,6 +43,7 @@ type cause uint8
 
 const (
 	finite cause = iota
+	options
 	filters
 	views
 	dates
@@ -52,6 +53,7 @@ const (
 var endlessReasons = map[cause]string{
 	versions: "It shows the same content under ever new versions.",
 	dates:    "Its dates go on for years into the future.",
+	options:  "It shows the same pages under ever new options.",
 	filters:  "It shows the same content under ever new combinations of filters.",
 	views:    "It shows the same content under ever new filters, orders or options.",
 }
@@ -94,6 +96,8 @@ func (f *family) judge(site *Load) {
 		f.Reason = "People arrive there from search."
 	case f.key.cause == finite:
 		f.Reason = "Its URLs look like content, and not like endless views of it."
+	case f.key.cause == options && site.Arrivals < manyURLs:
+		f.Reason = "It may be content, and the log has too few arrivals from search to tell."
 	case !isWritable(f.Pattern):
 		f.Reason = "Its pattern cannot be written as a rule."
 	case !f.isAutomated():

@@ -25,7 +25,8 @@ type keyUse struct {
 	values map[string]bool
 	years  yearCount
 	// These count the URLs in which the value has each shape.
-	hashes, commits, numbers, actions, measures, paths int
+	hashes, commits, numbers, actions, measures, lists, routes int
+	last                                                       *url
 
 	// A subject is what a URL is about. Where one comes back, the parameter has changed, or it has not.
 	subjects         map[subject]string
@@ -107,10 +108,12 @@ func (g *group) chooseKeys(year int, siteHasHistory bool) {
 			k.cause = versions
 		case 2*use.commits > use.urls && (siteHasHistory || len(uses) > 1):
 			k.cause = versions
-		case isChoice(use) && (areCombined || (hasManySubjects && 2*use.numbers < use.urls && use.actions == 0)):
+		case isChoice(use) && areCombined:
 			k.cause = filters
 		case use.actions > 0:
 			k.cause, k.byValue = views, true
+		case isChoice(use) && hasManySubjects && 2*use.numbers < use.urls:
+			k.cause = options
 		}
 		g.keys = append(g.keys, k)
 	}
@@ -148,7 +151,7 @@ func usesOf(urls []*url, year int) []*keyUse {
 				use = &keyUse{name: name, values: map[string]bool{}, subjects: map[subject]string{}}
 				byName[name] = use
 			}
-			use.add(value, year)
+			use.add(u, value, year)
 		}
 	}
 	uses := slices.SortedFunc(maps.Values(byName), func(a, b *keyUse) int {
@@ -157,7 +160,12 @@ func usesOf(urls []*url, year int) []*keyUse {
 	return filter(uses[:min(len(uses), most)], func(use *keyUse) bool { return use.urls >= fewest })
 }
 
-func (use *keyUse) add(value string, year int) {
+func (use *keyUse) add(u *url, value string, year int) {
+	if use.last == u { // as in tag=red&tag=new
+		use.lists++
+		return
+	}
+	use.last = u
 	use.urls++
 	use.values[value] = true
 	use.years.add(yearOf(value), year)
@@ -177,16 +185,19 @@ func (use *keyUse) add(value string, year int) {
 		use.actions++
 	case measurePattern.MatchString(value):
 		use.measures++
-	case strings.Contains(value, "/"):
-		use.paths++
+	case strings.Contains(value, "/") && (u.path == "/" || hasSuffix(u.path, scripts)):
+		use.routes++
+	case listPattern.MatchString(value):
+		use.lists++
 	}
 }
 
 // isView reports whether the parameter's name or its values show that it names no content.
 func (use *keyUse) isView() bool {
-	routes := use.name == "q" && 2*use.paths > use.urls // as in ?q=node/7
+	isRoute := use.name == "q" && 2*use.routes > use.urls // as in ?q=node/7
 	isSession := sessionWords.isIn(use.name) && 2*use.numbers < use.urls
-	return (isViewKey(use.name) && !routes) || isSession || 2*use.measures > use.urls
+	isList := !contentWords.isIn(use.name) && 2*use.lists > use.urls
+	return (isViewKey(use.name) && !isRoute) || isSession || isList || 2*use.measures > use.urls
 }
 
 // compareSubjects counts, for each parameter, how often it changes while the subject stays the same.

@@ -176,4 +176,75 @@ var sites = []site{
 		content: strings.Fields(`/pipermail/{word}/{2001-2026}-{January|June}/{000001-099999}.html /list/{word}/message/{sha}/ /list/{word}/{2001-2026}/{1-12}/
 			/album/{word}?photo={1-90000} /users/{word}/photos/{short} /recipes/{slug}?lang={en|de|fr}`),
 	},
+	{
+		name:    "bug tracker",
+		content: strings.Fields(`/ /show_bug.cgi?id={1-90000} /describecomponents.cgi?product={word} /attachment.cgi?id={1-90000}`),
+		endless: strings.Fields(`/buglist.cgi?product={word}[&component={word}][&bug_status={NEW|FIXED}][&order=changeddate][&assigned_to={word}]
+			/buglist.cgi?quicksearch={word}+{word}`),
+	},
+	{
+		name:    "blog with a calendar",
+		content: strings.Fields(`/ /{2010-2025}/{01-12}/{slug}/ /event/{slug}/ /events/ /category/{word}/`),
+		endless: strings.Fields(`/events/{2000-2060}-{01-12}-{01-28}/[?ical=1]
+			/events/list/?tribe-bar-date={2000-2060}-{01-12}-{01-28}[&eventDisplay=past]
+			/events/category/{word}/day/{2000-2060}-{01-12}-{01-28}/ /?s={word}+{word}`),
+	},
+	{
+		name:    "shop with filters in one parameter",
+		content: strings.Fields(`/ /{1-40}-{dir} /{dir}/{1-9000}-{slug}.html /{1-40}-{dir}?page={2-5}`),
+		endless: strings.Fields(`/{1-40}-{dir}?q=Size-{S|M|L}/Colour-{word}[/Brand-{word}][&order=product.price.asc]
+			/{1-40}-{dir}?order=product.{name|price}.{asc|desc}[&resultsPerPage={12|24|99}]`),
+	},
+	{
+		name:    "shop with numbered filters",
+		content: strings.Fields(`/ /{slug}.html /{dir}/{word}.html /{dir}/{word}.html?p={2-6}`),
+		endless: strings.Fields(`
+			/{dir}/{word}.html?color={40-70}[&size={160-180}][&price={1-9}0-{1-9}00][&material={1-30}][&product_list_order=name]
+			/{dir}/{word}.html?size={160-180}[&climate={200-210}]`),
+	},
+	{
+		name:    "forge with short hashes",
+		content: strings.Fields(`/ /{word}/ /{word}/file/tip/{file} /{word}/tags`),
+		endless: strings.Fields(`/{word}/rev/{short} /{word}/annotate/{short}/{file} /{word}/diff/{short}/{file} /{word}/log/{short}/{file}
+			/{word}/comparison/{short}/{file}`),
+	},
+	{
+		name:    "browser of numbered revisions",
+		content: strings.Fields(`/viewvc/ /viewvc/{dir}/trunk/{file} /viewvc/{dir}/trunk/`),
+		endless: strings.Fields(`/viewvc/{dir}/trunk/{file}?revision={1-9000}&view=markup[&pathrev={1-9000}]
+			/viewvc/{dir}/trunk/{file}?r1={1-9000}&r2={1-9000} /viewvc/{dir}/trunk/{file}?annotate={1-9000}
+			/viewvc/{dir}/trunk/?sortby={date|rev}&pathrev={1-9000}`),
+	},
+	{
+		name:    "recipes",
+		content: strings.Fields(`/ /recipe/{slug} /recipes /tag/{word}`),
+		endless: strings.Fields(`/recipes?tags={word},{word}[,{word}] /recipes?ingredient={word}&ingredient={word}[&ingredient={word}]`),
+	},
+	{
+		name:    "jobs",
+		content: strings.Fields(`/ /job/{1-90000}-{slug} /company/{word} /jobs`),
+		endless: strings.Fields(`/jobs?k={word}&l={word}&radius={5|10|25|50}[&remote=1][&page={1-20}] /jobs?l={word}&salary={2-9}0000`),
+	},
+	{
+		name:    "wiki with actions",
+		content: strings.Fields(`/ /{word}_{word} /{word}/{word}`),
+		endless: strings.Fields(`/{word}_{word}?action={diff|info|recall|edit|AttachFile|raw|LikePages}[&rev={1-50}] /{word}_{word}?highlight={word}`),
+	},
+	{
+		name:    "search in the path",
+		content: strings.Fields(`/ /item/{1-900000} /collections/{word}`),
+		endless: strings.Fields(`/search/{word}+{word}[/page/{2-9}] /compare/{1-9000}/{1-9000}`),
+	},
+	{
+		name:    "calendar in a query",
+		content: strings.Fields(`/ /events/{slug} /calendar`),
+		endless: strings.Fields(`/calendar?month={1990-2040}-{01-12} /calendar/day/{1990-2040}{01-12}{01-28} /calendar?y={1990-2040}&m={1-12}`),
+	},
+	{
+		name: "content that looks like filters and dates",
+		content: strings.Fields(`/law/{1950-2025}/{1-200}/section/{1-90} /bible?book={word}&chapter={1-50}&verse={1-30}
+			/parts?make={word}&model={word}&year={1990-2025} /weather/{word}/{2000-2025}-{01-12}-{01-28}
+			/{en|de}/dict/{word}?from={en|de}&to={fr|es} /user/{word}?tab={posts|about} /map/{1-18}/{1900-2200}/{1900-2200}.png
+			/course/{1000-4000}/{1-12}`),
+	},
 }

@@ -23,9 +23,8 @@ const (
 	maxHits      = 100_000
 	maxTextBytes = 16 << 20 // of the hits' strings together
 	maxTarget    = 2 << 10  // a longer one is cut
-	shortLog     = 1 << 12  // requests for which a small filter does
 	visitSlots   = 1 << 18
-	filterWords  = 1 << 21 // 16 MiB, which misses about 1 in 200 of ten million URLs
+	filterWords  = 1 << 21 // 16 MiB, which misses under 1% of ten million URLs
 )
 
 // Request is one line of an access log.
@@ -87,8 +86,8 @@ type hit struct {
 // NewTally returns an empty Tally. The same requests always give the same result.
 func NewTally() *Tally {
 	return &Tally{
-		visits:  visits{slots: make([]*visit, visitSlots)},
-		seen:    make(urlFilter, 4*shortLog),
+		visits:  visits{slots: make([]slot, visitSlots)},
+		seen:    urlFilter{words: make([]uint64, 1<<13)},
 		maxHits: maxHits,
 		random:  rand.New(rand.NewPCG(0, 0)),
 	}
@@ -99,9 +98,6 @@ func (t *Tally) Add(r *Request) {
 	h := hit{
 		time: r.Time.UnixNano(), bytes: r.Bytes, seconds: r.Duration.Seconds(), status: int16(r.Status),
 		asset: r.Asset, call: r.Call, sameOrigin: r.SameOrigin, disallowed: r.Disallowed, searchEngine: r.SearchEngine,
-	}
-	if len(t.hits) == shortLog && len(t.seen) < filterWords {
-		t.growFilter()
 	}
 	target := r.Target[:min(len(r.Target), maxTarget)]
 	h.first = t.seen.add(target)
@@ -126,13 +122,6 @@ func (t *Tally) Add(r *Request) {
 	}
 }
 
-func (t *Tally) growFilter() {
-	t.seen = make(urlFilter, filterWords)
-	for i := range t.hits {
-		t.seen.add(t.hits[i].target)
-	}
-}
-
 func (t *Tally) raiseThreshold() {
 	t.threshold = 1.5 * max(t.threshold, 1)
 	t.hits = slices.DeleteFunc(t.hits, func(h hit) bool { return h.priority < t.threshold })
@@ -148,15 +137,24 @@ func (h *hit) found() bool {
 	return h.status != http.StatusNotFound && h.status != http.StatusGone && h.status != http.StatusBadRequest
 }
 
-// urlFilter is a Bloom filter that reads one word for each URL. Its length is a power of two.
-type urlFilter []uint64
+// urlFilter is a Bloom filter that reads one word for each URL.
+type urlFilter struct {
+	words []uint64 // a power of two of them
+	urls  int
+}
 
 // add reports whether the target is new.
-func (f urlFilter) add(target string) bool {
+func (f *urlFilter) add(target string) bool {
 	hash := xxhash.Sum64String(target)
-	word := &f[int(hash>>33)&(len(f)-1)]
+	word := &f.words[int(hash>>33)&(len(f.words)-1)]
 	bits := uint64(1)<<(hash&63) | 1<<(hash>>6&63) | 1<<(hash>>12&63) | 1<<(hash>>18&63)
-	isNew := *word&bits != bits
+	if *word&bits == bits {
+		return false
+	}
 	*word |= bits
-	return isNew
+	f.urls++
+	if 4*f.urls > len(f.words) && len(f.words) < filterWords {
+		f.words = slices.Repeat(f.words, 4) // each URL's new word is a copy of its old one
+	}
+	return true
 }

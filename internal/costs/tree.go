@@ -181,6 +181,9 @@ func (n *node) alike(byWord map[string][]*url, distance, actions int) wordSet {
 			if next := n.next(u, distance); next != "" && !isNumber(next) && !slices.Contains(followers[word], next) {
 				followers[word] = append(followers[word], next)
 				leaders[next]++
+				if word == wildcard { // which stands for many
+					leaders[next] += 2
+				}
 			}
 		}
 	}

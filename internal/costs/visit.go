@@ -30,7 +30,6 @@ const (
 
 // A visit is what one address did under one User-Agent, with no long pause.
 type visit struct {
-	key       uint64
 	last      int64     // in Unix seconds
 	recent    [4]uint32 // hashes of the last pages' targets
 	pages     int32
@@ -44,9 +43,14 @@ type visit struct {
 
 // visits holds the current visits. A new one takes the slot of an older one, which lives on in the sample's hits.
 type visits struct {
-	slots []*visit
+	slots []slot
 	// hasAssets is false where a CDN serves the assets or the log leaves them out. To load none then says nothing.
 	hasAssets bool
+}
+
+type slot struct {
+	key   uint64 // a hash of the address and the User-Agent
+	visit *visit
 }
 
 // add gives the hit its visit.
@@ -77,14 +81,14 @@ func (vs *visits) add(r *Request, h *hit) {
 func (vs *visits) current(r *Request) *visit {
 	address := r.Address.As16()
 	key := xxhash.Sum64(address[:]) ^ xxhash.Sum64String(r.UserAgent)
-	slot := &vs.slots[key%visitSlots]
-	switch old := *slot; {
-	case old == nil || old.key != key:
-		*slot = &visit{key: key}
-	case r.Time.Unix()-old.last > int64(visitGap.Seconds()):
-		*slot = &visit{key: key, assets: old.assets, lastAsset: old.lastAsset} // they are in its cache
+	s := &vs.slots[key%visitSlots]
+	switch old := s.visit; {
+	case old == nil || s.key != key:
+		*s = slot{key, &visit{}}
+	case r.Time.Unix()-old.last > int64(visitGap.Seconds()) && !old.isSuspect():
+		s.visit = &visit{assets: old.assets, lastAsset: old.lastAsset} // they are in its cache
 	}
-	return *slot
+	return s.visit
 }
 
 func hashOf(target string) uint32 { return uint32(xxhash.Sum64String(target)) }
@@ -94,19 +98,25 @@ func (vs *visits) judge(v *visit) (who Who, isClear bool) {
 	if v == nil {
 		return NamedBot, true
 	}
-	followsLinks := v.followed > 0 && 2*v.followed >= v.pages-1
 	lacksAssets := vs.hasAssets && v.assets == 0
 	switch {
-	case v.pages > mostPages:
+	case v.isTooLong():
 		return Scraper, true
-	case v.pages > mostPagesUnproven && (v.assets == 0 || !followsLinks):
-		return Scraper, true
-	case followsLinks:
+	case v.followsLinks():
 		return Person, true
 	case lacksAssets:
 		return Scraper, true
 	}
 	return Person, false
+}
+
+func (v *visit) followsLinks() bool { return v.followed > 0 && 2*v.followed >= v.pages-1 }
+
+// isSuspect reports whether the visit goes on after a pause, so that a slow scraper adds up.
+func (v *visit) isSuspect() bool { return v.pages > 2 && v.assets < 2 && !v.followsLinks() }
+
+func (v *visit) isTooLong() bool {
+	return v.pages > mostPages || (v.pages > mostPagesUnproven && (v.assets == 0 || !v.followsLinks()))
 }
 
 // beganLikeAPerson reports whether the visit came from search, or went on from a page near the top.
@@ -149,7 +159,10 @@ func (c *cohort) areScrapers(site *cohort) bool {
 		usual = site.likePeople / site.all
 	}
 	isPopular := c.urls < manyURLs && len(c.pages) > 5*c.urls
-	return !isPopular && 3*(c.likePeople+joined*usual) < c.all+joined
+	if isPopular && 3*usual >= 1 { // a link has gone round, and there is no flood
+		return false
+	}
+	return 3*(c.likePeople+joined*usual) < c.all+joined
 }
 
 func markScrapers(hits []*hit) {

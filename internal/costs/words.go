@@ -9,6 +9,8 @@ import (
 
 // This file holds all that the package knows about URLs: a few shapes, and ordinary words that many applications use alike.
 
+const shortestHash = 7
+
 type wordSet map[string]bool
 
 func newWordSet(words string) wordSet {
@@ -24,9 +26,9 @@ var (
 	historyWords = newWordSet("blame annotate commit commits compare diff changeset revision revisions rev archive snapshot")
 	// viewWords are in the names of parameters that ask for a view of content, and not for other content.
 	viewWords = newWordSet("sort sortby sorting order orderby sortorder filter filters facet facets refine min max limit " +
-		"q search query keywords diff oldid rev revision redirect return returnto returnurl")
-	// sessionWords do so too, unless the value is a number: a parliament has sessions, and a story has an id.
-	sessionWords = newWordSet("sid session sessid sessionid phpsessid jsessionid")
+		"q search quicksearch query keyword keywords annotate blame diff oldid rev revision redirect return returnto returnurl")
+	// sessionWords do so too, unless the value is a number: a parliament has sessions, and s or sid may name a story.
+	sessionWords = newWordSet("s sid session sessid sessionid phpsessid jsessionid")
 	// timeWords are in the names of parameters whose number may be a Unix time.
 	timeWords = newWordSet("start end from to date day time")
 	// actionWords are the values that do so, as in action=history.
@@ -40,6 +42,8 @@ var (
 
 	// datePattern matches the start of 2031-04-12, 2031/4, 20310412, 2031-W15 and 2031.
 	datePattern = regexp.MustCompile(`^((?:19|2[01])\d\d)(?:$|[-/]W?\d\d?(?:$|[-/T]\d|/)|[01]\d[0-3]\d(?:$|[/T])|/$)`)
+	// listPattern matches red,green and red|green, but not the name "Doe, Jane" or Doe,_Jane.
+	listPattern = regexp.MustCompile(`[a-z\d](?:[,|]|%2C|%7C)[a-z\d]`)
 	// measurePattern matches a coordinate, or a date with the time of day.
 	measurePattern = regexp.MustCompile(`^-?\d{1,3}\.\d{4,}$|^\d{4}-\d\d-\d\dT\d`)
 )
@@ -86,7 +90,6 @@ func facetOf(segment string) string {
 
 // hashLength returns the length of the longest word in s that looks like a hash, or 0.
 func hashLength(s string) int {
-	const shortest = 7
 	longest, length, digits, letters := 0, 0, 0, 0
 	for i := 0; i <= len(s); i++ {
 		switch {
@@ -96,7 +99,7 @@ func hashLength(s string) int {
 			letters++
 		case i < len(s) && unicode.IsLetter(rune(s[i])):
 		default:
-			if length >= shortest && digits > 0 && letters > 0 && digits+letters == length {
+			if length >= shortestHash && digits > 0 && letters > 0 && digits+letters == length {
 				longest = max(longest, length)
 			}
 			length, digits, letters = 0, 0, 0
@@ -109,8 +112,15 @@ func hashLength(s string) int {
 
 func isHash(s string) bool { return hashLength(s) > 0 }
 
+// isBareHex also accepts the short hash that happens to have only digits, or only letters.
+func isBareHex(s string) bool {
+	return len(s) >= shortestHash && strings.TrimLeft(s, "0123456789abcdef") == ""
+}
+
 // isCommit reports whether s holds a hash of the length that version control uses.
 func isCommit(s string) bool { return hashLength(s) == 40 }
+
+func isPhrase(s string) bool { return strings.Contains(s, "+") || strings.Contains(s, "%20") }
 
 func isDigit(c byte) bool { return '0' <= c && c <= '9' }
 
