@@ -19,7 +19,8 @@ const (
 	shortLane = 8
 
 	// stallAfter is how long every place must have been held before the application may be waiting for a call to itself.
-	stallAfter = time.Second
+	// WordPress gives up on such a call after a second.
+	stallAfter = 750 * time.Millisecond
 )
 
 // flow is a set of requests that takes turns with other sets: a lane, or a name within a lane.

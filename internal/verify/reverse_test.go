@@ -147,7 +147,7 @@ func TestResolverAddress(t *testing.T) {
 		r, err := newDNSClient(address)
 		testkit.Must(t, err)
 		if got := r(); !slices.Equal(got, []string{want}) {
-			t.Errorf("%s: got %v, %v, want %s", address, got, err, want)
+			t.Errorf("%s: got %v, want %s", address, got, want)
 		}
 	}
 	for _, address := range []string{
