@@ -26,6 +26,8 @@ import (
 const (
 	defaultWait = 5 * time.Second
 	retryAfter  = 5 * time.Second
+
+	statusClientLeft = 499 // as reverse_proxy logs it
 )
 
 // Capacity puts a queue in front of the application, in which people go ahead of a flood.
@@ -45,7 +47,7 @@ type poolSizes map[string]int
 
 func (sizes poolSizes) add(pool string, size int) error {
 	if other, taken := sizes[pool]; taken && other != size {
-		return fmt.Errorf("capacity: the pool %q has the size %d here, and %d in another site: give both the same number", pool, size, other)
+		return fmt.Errorf("capacity: the pool %q has the size %d here, and %d in another site: give both the same number, or another pool", pool, size, other)
 	}
 	sizes[pool] = size
 	return nil
@@ -89,7 +91,7 @@ func (h *Handler) poolName() string { return cmp.Or(h.Capacity.Pool, h.name) }
 
 // queue is forward, once the request has a place.
 func (h *Handler) queue(w http.ResponseWriter, v *visit, next caddyhttp.Handler) (dropped bool, err error) {
-	if h.pool == nil || v.Exempt {
+	if h.pool == nil || v.Exempt || h.isInPool(v) {
 		return h.forward(w, v, next)
 	}
 	lane := engine.LaneOf(&v.Request, &v.verdict)
@@ -117,6 +119,17 @@ func (h *Handler) queue(w http.ResponseWriter, v *visit, next caddyhttp.Handler)
 	return false, err
 }
 
+// isInPool reports whether an earlier robots_enforce in the site has taken the request into this pool, and notes that this one does.
+func (h *Handler) isInPool(v *visit) bool {
+	const poolVar = "robots_enforce_pool"
+	if h.Capacity.Pool == "" {
+		return false // no other handler has it
+	}
+	isIn := caddyhttp.GetVar(v.http.Context(), poolVar) == h.Capacity.Pool
+	caddyhttp.SetVar(v.http.Context(), poolVar, h.Capacity.Pool)
+	return isIn
+}
+
 var addressSeed = maphash.MakeSeed()
 
 func (h *Handler) poolRequest(v *visit, lane engine.Lane) capacity.Request {
@@ -126,7 +139,7 @@ func (h *Handler) poolRequest(v *visit, lane engine.Lane) capacity.Request {
 		Lane:    int(lane),
 		Name:    v.NameInLane(),
 		Visitor: capacity.Visitor{ID: address},
-		Local:   !v.ShowsPages() && caddysite.IsLocal(v.http, v.Address.IP),
+		Local:   v.MayBeServer() && caddysite.IsLocal(v.http, v.Address.IP),
 		HTTP:    v.http,
 		Path:    urlpath.Path(v.Target),
 	}
@@ -148,6 +161,10 @@ var busyPages = map[engine.Busy]challenge.Reason{
 // turnAway answers with 503. That is no violation.
 func (h *Handler) turnAway(w http.ResponseWriter, v *visit, waited time.Duration) {
 	v.markWait("turned_away", waited)
+	if v.http.Context().Err() != nil {
+		w.WriteHeader(statusClientLeft)
+		return
+	}
 	h.activity.Count(activity.TurnedAway)
 	h.noteProgram(v)
 	v.verdict.Wait = retryAfter

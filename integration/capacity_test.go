@@ -253,6 +253,11 @@ func TestEachSiteHasItsOwnPoolUnlessTheyNameOne(t *testing.T) {
 	b.release()
 }
 
+func TestTwoDirectivesWithOnePoolTakeOnePlace(t *testing.T) {
+	s := start(t, strings.Repeat("robots_enforce {\n capacity 1 {\n wait 10ms\n pool p\n}\n}\n", 2))
+	s.want(200, "curl/8", "/", stranger)
+}
+
 func TestAnAbortGivesItsPlaceBack(t *testing.T) {
 	b := startBusy(t, capacityOf(1, "1m"))
 	b.routes.HandleFunc("/abort", func(w http.ResponseWriter, _ *http.Request) {
@@ -284,13 +289,14 @@ func TestAnApplicationCallsItself(t *testing.T) {
 	b := newBusy(t)
 	b.routes.HandleFunc("/outer", func(w http.ResponseWriter, _ *http.Request) {
 		inner, _ := b.try("WordPress/6.8; https://site.test", "/inner")
-		fmt.Fprint(w, inner.body)
+		rendered, _ := b.try(chrome, "/data", header("Accept", "application/json"))
+		fmt.Fprint(w, inner.body, rendered.body)
 	})
 	b.write("include.html", `{{httpInclude "/inner"}}`)
 	b.load(behindProxy, proxySite(capacityOf(1, "8s")+"\n handle /include.html {\n root DIR\n templates\n file_server\n}"))
-	wantContent(t, b.get(chrome, "/outer", stranger), "/inner")
+	wantText(t, b.get(chrome, "/outer", stranger).body, "content of /inner", "content of /data")
 	wantContent(t, b.get(chrome, "/include.html", stranger), "/inner")
-	wantText(t, b.robotsCommand(0, "status"), "seems to call itself (1 times", "held a place for", "/outer")
+	wantText(t, b.robotsCommand(0, "status"), "seems to call itself (2 times", "held a place for", "/outer")
 }
 
 func TestStreamsAndSlowClientsHoldNoPlace(t *testing.T) {

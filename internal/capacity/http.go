@@ -10,7 +10,8 @@ import (
 // Watch wraps a request's body and its response, so that the place is held for the application and never
 // for the client. It ends at a WebSocket or an event stream, and when the client is slow to send or to read.
 func (place *Place) Watch(w http.ResponseWriter, r *http.Request) http.ResponseWriter {
-	if r.ContentLength != 0 {
+	// An application answers a GET without reading its body, so a stalled one must not end the place.
+	if r.ContentLength != 0 && r.Method != http.MethodGet && r.Method != http.MethodHead {
 		r.Body = &body{r.Body, place}
 	}
 	return &response{ResponseWriter: w, place: place}
@@ -28,7 +29,7 @@ func (b *body) Read(p []byte) (int, error) {
 }
 
 // maxReadAhead is the longest body that is read while its request waits.
-const maxReadAhead = 32 << 10
+const maxReadAhead = 64 << 10
 
 // readAhead reads a short body in the background. Over HTTP/1, net/http notices that a client has left only
 // once the body is read, and a form whose sender has given up, or has sent it again, must not reach the application.

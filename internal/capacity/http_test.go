@@ -65,3 +65,16 @@ func TestAPlaceIsHeldForTheApplicationAndNotForTheClient(t *testing.T) {
 		})
 	}
 }
+
+func TestAStalledBodyDoesNotEndThePlaceOfAGet(t *testing.T) {
+	inBubble(t, 1, func(t *testing.T, s *site) {
+		client := slowClient{httptest.NewRecorder(), time.Second}
+		r := httptest.NewRequest(http.MethodGet, "/", client)
+		place, _ := s.Enter(t.Context(), s.complete(Request{}))
+		place.Watch(client, r)
+		_, _ = r.Body.Read(make([]byte, 1))
+		if held := place.Release(); held != time.Second {
+			t.Errorf("held for %v", held)
+		}
+	})
+}

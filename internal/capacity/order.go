@@ -131,7 +131,8 @@ func (p *Pool) isOverloaded(now time.Duration) bool {
 func (v vacancy) takes(place *Place, now time.Duration) bool {
 	switch v {
 	case forPeople:
-		return place.lane.waiting <= shortLane || (place.lane.weight > 1 && place.credit(now) >= regularCredit)
+		isRegular := place.lane.weight > 1 && place.credit(now) >= regularCredit
+		return isRegular || place.Local || place.lane.waiting <= shortLane
 	case forLocals:
 		return place.Local
 	}

@@ -133,7 +133,11 @@ func (p *Pool) Enter(ctx context.Context, r Request) (place *Place, waited time.
 	now = p.credits.now()
 	if place.state == waiting {
 		p.dequeue(place)
-		p.turnAway(place, now)
+		place.state = turnedAway
+		// A person who leaves a page gives up its images, and that is no sign of a flood.
+		if hasMovedOn := ctx.Err() != nil && !place.isFirst; !hasMovedOn {
+			p.turnAway(place, now)
+		}
 	}
 	waited = max(now-place.arrived, 1)
 	if place.state == turnedAway {

@@ -264,6 +264,19 @@ func TestUnderOverloadNobodyIsAdmittedJustBeforeGivingUp(t *testing.T) {
 
 func TestOnePageMayUseEveryPlace(t *testing.T) {
 	inBubble(t, 2, func(t *testing.T, s *site) {
+		// The visitor has just left another page, whose images were waiting.
+		ctx, leave := context.WithTimeout(t.Context(), time.Second)
+		defer leave()
+		for range 20 {
+			s.requests.Go(func() {
+				place, _ := s.Enter(ctx, s.complete(Request{Visitor: Visitor{ID: 1}}))
+				time.Sleep(2 * time.Second)
+				place.Release()
+			})
+			synctest.Wait()
+		}
+		s.requests.Wait()
+
 		start := time.Now()
 		for range 60 {
 			s.send(Request{Visitor: Visitor{ID: 1}}, 100*time.Millisecond)
@@ -328,6 +341,16 @@ func TestAnApplicationMayCallItself(t *testing.T) {
 		s.requests.Wait()
 		if took := time.Since(start); len(s.served) != 6 || took > stallAfter+100*time.Millisecond || s.Stats().Lent == 0 {
 			t.Errorf("%d calls were served in %v", len(s.served), took)
+		}
+	})
+}
+
+func TestACallToItselfIsNotHeldUpByAFloodInItsLane(t *testing.T) {
+	inBubble(t, 4, func(t *testing.T, s *site) {
+		s.flood(30*time.Second, 100*time.Millisecond, func(int) Request { return Request{} })
+		time.Sleep(5 * time.Second)
+		if waited := s.browse(t, Request{Local: true, Visitor: Visitor{ID: 1}}, time.Second); waited != 0 {
+			t.Errorf("it waited %v", waited)
 		}
 	})
 }

@@ -83,6 +83,11 @@ func (r *Request) NameInLane() string {
 	return r.Client.Name
 }
 
+// MayBeServer reports whether a server may have made the request. One that renders pages passes its visitor's User-Agent on.
+func (r *Request) MayBeServer() bool {
+	return !r.ShowsPages() || (r.fetchDest() == "" && r.acceptsData())
+}
+
 const (
 	// A person who can press the button is better off with it than with a long wait.
 	longestWaitForButton = time.Second
