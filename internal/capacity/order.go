@@ -15,7 +15,7 @@ const (
 	overloadWaiting = 100
 	overloadLasts   = 5 * time.Second
 
-	// shortLane is how many requests may wait in a lane that is not flooded.
+	// shortLane, times its weight, is how many requests may wait in a lane that is not flooded.
 	shortLane = 8
 
 	// stallAfter is how long every place must have been held before the application may be waiting for a call to itself.
@@ -132,7 +132,7 @@ func (v vacancy) takes(place *Place, now time.Duration) bool {
 	switch v {
 	case forPeople:
 		isRegular := place.lane.weight > 1 && place.credit(now) >= regularCredit
-		return isRegular || place.Local || place.lane.waiting <= shortLane
+		return isRegular || place.Local || place.lane.waiting <= shortLane*place.lane.weight
 	case forLocals:
 		return place.Local
 	}

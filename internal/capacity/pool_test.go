@@ -246,6 +246,21 @@ func TestHalfThePlacesAreKeptFromAFlood(t *testing.T) {
 	})
 }
 
+func TestPeopleInDebtUseTheKeptPlaces(t *testing.T) {
+	inBubble(t, 2, func(t *testing.T, s *site) {
+		s.flood(10*time.Second, 9*time.Second, func(int) Request { return Request{Lane: light, Wait: time.Second} })
+		time.Sleep(9500 * time.Millisecond)
+		person := Request{Path: "image", Visitor: Visitor{ID: 1}}
+		for range 40 {
+			s.send(person, 100*time.Millisecond)
+		}
+		s.flood(5*time.Second, 9*time.Second, func(int) Request { return Request{Lane: light, Wait: time.Second} })
+		if s.requests.Wait(); slices.Contains(s.lost, "image") {
+			t.Error("an image was turned away")
+		}
+	})
+}
+
 func TestUnderOverloadNobodyIsAdmittedJustBeforeGivingUp(t *testing.T) {
 	inBubble(t, 2, func(t *testing.T, s *site) {
 		s.flood(20*time.Second, 100*time.Millisecond, func(int) Request { return Request{} })
