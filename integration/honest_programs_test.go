@@ -33,6 +33,7 @@ func TestProgramsFromPublicReports(t *testing.T) {
 }
 
 func (row programRow) check(t *testing.T, scheme string) {
+	t.Helper()
 	a := newApplication(t)
 	a.setRobots(row.Robots)
 	a.serve("/", row.Answer, "answer")

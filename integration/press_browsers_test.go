@@ -35,10 +35,10 @@ func chromiumWith(tb testing.TB, s browsertest.Settings) browsertest.Browser {
 }
 
 // withEachSetting runs a test with and without scripts and cookies.
-func withEachSetting(t *testing.T, open func(testing.TB, browsertest.Settings) browsertest.Browser, test func(*testing.T, person)) {
+func withEachSetting(t *testing.T, open func(testing.TB, browsertest.Settings) browsertest.Browser, test func(person)) {
 	t.Helper()
 	for _, s := range []browsertest.Settings{{}, {NoScripts: true}, {NoCookies: true}, {NoScripts: true, NoCookies: true}} {
-		t.Run(fmt.Sprintf("scripts=%t,cookies=%t", !s.NoScripts, !s.NoCookies), func(t *testing.T) { test(t, person{open(t, s), s, t}) })
+		t.Run(fmt.Sprintf("scripts=%t,cookies=%t", !s.NoScripts, !s.NoCookies), func(t *testing.T) { test(person{open(t, s), s, t}) })
 	}
 }
 
@@ -56,7 +56,8 @@ func TestAPressInChromium(t *testing.T) { withEachSetting(t, chromiumWith, testA
 func TestAPressInFirefox(t *testing.T)  { withEachSetting(t, browsertest.OpenFirefox, testAPress) }
 
 // testAPress follows links from outside to a page, to a route that leads back to its Referer, and to a download.
-func testAPress(t *testing.T, p person) {
+func testAPress(p person) {
+	t := p.t
 	outside, linkingTo := startOutside(t)
 	for _, name := range []string{"localhost", "site.test"} {
 		a := newApplication(t)
@@ -145,7 +146,8 @@ func TestOnePressGetsInThoughTheNodesHaveDifferentKeys(t *testing.T) {
 		t.Run(name, func(t *testing.T) {
 			directive := "robots_enforce {\n" + options + "\n}" + page
 			a, b := startNode(t, directive), startNode(t, directive)
-			withEachSetting(t, chromiumWith, func(t *testing.T, p person) {
+			withEachSetting(t, chromiumWith, func(p person) {
+				t := p.t
 				// On localhost, the node that takes the press gets the ticket too, and the other gets the clean address.
 				for name, turns := range map[string][]*node{"site.test": {a, b}, "localhost": {b, a, a}} {
 					site := name + ":" + startBalancer(t, visitor, turns...)
@@ -167,7 +169,8 @@ func TestOnePressGetsInThoughTheNodesHaveDifferentKeys(t *testing.T) {
 }
 
 func TestTheTrapAndABanSayWhatHappened(t *testing.T) {
-	withEachSetting(t, chromiumWith, func(t *testing.T, p person) {
+	withEachSetting(t, chromiumWith, func(p person) {
+		t := p.t
 		a := newApplication(t)
 		a.serve("/post", "text/html", `<p>a post <a href=/trap>Look</a>`)
 		a.load("", proxySite("robots_enforce {\n trap /trap\n}"))
@@ -221,7 +224,8 @@ func TestAServiceWorkersNavigationGetsTheButton(t *testing.T) {
 
 func TestTheBusyPagesInChromium(t *testing.T) {
 	outside, linkingTo := startOutside(t)
-	withEachSetting(t, chromiumWith, func(t *testing.T, p person) {
+	withEachSetting(t, chromiumWith, func(p person) {
+		t := p.t
 		b := startBusy(t, capacityOf(1, "500ms", "exempt path /favicon.ico"))
 		b.serve("/write", "text/html", `<p>Write<form method=post action=/send><button name=text value=hello>Send</button></form>`)
 		wantNoButton := func() {
