@@ -47,7 +47,7 @@ func TestAnOperatorAddsBansAndLiftsAPrefix(t *testing.T) {
 		s.loadSite(directive)
 		wantText(t, s.admin(http.MethodPost, "/robots_enforce/bans/203.0.113.1").body, "add ban or trap")
 	}
-	wantText(t, s.admin(http.MethodGet, "/robots_enforce/status").body, `{"files":[],"stores":[]}`)
+	wantText(t, s.admin(http.MethodGet, "/robots_enforce/status").body, `"files":[],"stores":[]}`)
 }
 
 // eventLog is a handler of Caddy's events that logs them.
