@@ -40,12 +40,16 @@ func isFromTrustedProxy(r *http.Request) bool {
 
 // AddressOf returns the client's address, and warns of a proxy that hides it.
 func (s *Site) AddressOf(r *http.Request, addressesMatter bool) clientip.Address {
+	direct, trustedPeer := clientip.Of(ClientIP(r)), isFromTrustedProxy(r)
+	if !direct.Shared() && !trustedPeer && !addressesMatter {
+		return direct // nothing below would change it, or warn
+	}
 	peer, _ := netip.ParseAddrPort(r.RemoteAddr)
 	arrival := clientip.Arrival{
-		Client:      ClientIP(r),
+		Client:      direct.IP,
 		Peer:        peer.Addr(),
 		Forwarded:   clientip.IsForwarded(r.Header),
-		TrustedPeer: isFromTrustedProxy(r),
+		TrustedPeer: trustedPeer,
 		LaxProxies:  hasLaxProxies(s.server),
 	}
 	address := arrival.Address()

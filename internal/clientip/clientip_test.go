@@ -2,6 +2,7 @@ package clientip
 
 import (
 	"net/netip"
+	"slices"
 	"testing"
 )
 
@@ -92,6 +93,19 @@ func TestParseSpan(t *testing.T) {
 	for _, text := range []string{"", "everyone", "192.0.2.0/33"} {
 		if span, err := ParseSpan(text); err == nil {
 			t.Errorf("%q: %v", text, span)
+		}
+	}
+}
+
+func TestEachOfCloudflaresRangesIsFound(t *testing.T) {
+	for _, prefix := range cloudflare {
+		first := prefix.Addr()
+		if !isCloudflare(first) || !isCloudflare(first.Next()) {
+			t.Errorf("%s is not found; is the list in order?", prefix)
+		}
+		want := slices.ContainsFunc(cloudflare, func(p netip.Prefix) bool { return p.Contains(first.Prev()) })
+		if isCloudflare(first.Prev()) != want {
+			t.Errorf("the address before %s: want %t", prefix, want)
 		}
 	}
 }

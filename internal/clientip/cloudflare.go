@@ -2,10 +2,10 @@ package clientip
 
 import (
 	"net/netip"
-	"slices"
+	"sort"
 )
 
-// cloudflare is the list published at https://www.cloudflare.com/ips/.
+// cloudflare is the list published at https://www.cloudflare.com/ips/, in ascending order.
 var cloudflare = []netip.Prefix{
 	netip.MustParsePrefix("103.21.244.0/22"),
 	netip.MustParsePrefix("103.22.200.0/22"),
@@ -32,5 +32,6 @@ var cloudflare = []netip.Prefix{
 }
 
 func isCloudflare(ip netip.Addr) bool {
-	return slices.ContainsFunc(cloudflare, func(p netip.Prefix) bool { return p.Contains(ip) })
+	after := sort.Search(len(cloudflare), func(i int) bool { return ip.Less(cloudflare[i].Addr()) })
+	return after > 0 && cloudflare[after-1].Contains(ip)
 }
