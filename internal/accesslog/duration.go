@@ -126,7 +126,9 @@ func parseUnnamedDuration(text string) (d time.Duration, ok bool) {
 	return 0, false
 }
 
-func isNumber(text string) bool { return text != "" && strings.Trim(text, "0123456789") == "" }
+func isNumber(text string) bool {
+	return text != "" && !strings.ContainsFunc(text, func(r rune) bool { return r < '0' || r > '9' })
+}
 
 // isHeldOpen reports whether the response lasts as long as the client stays, with no work for
 // the application: a WebSocket, an event stream, or the tarpit, whose refusal alone has the status 200.

@@ -71,8 +71,8 @@ type Entry struct {
 // IsRequest reports whether the line tells of a request.
 func (e *Entry) IsRequest() bool { return e.Format != NoRequest && e.Format != NotHTTP }
 
-// detach copies the strings, so that the entry does not keep its line in memory.
-func (e *Entry) detach() {
+// detached returns the entry with copies of its strings, so that it does not keep its line in memory.
+func detached(e Entry) Entry {
 	v := &e.Violation
 	texts := []*string{
 		&e.Host, &e.Method, &e.URI, &e.UserAgent, &e.ContentType, &e.Challenge, &e.Passed,
@@ -84,6 +84,7 @@ func (e *Entry) detach() {
 	for _, text := range texts {
 		*text = strings.Clone(*text)
 	}
+	return e
 }
 
 // HeaderField is one value of a request's header.

@@ -104,7 +104,7 @@ func (r *Reader) Read() (Entry, error) {
 		}
 		entry, err := r.parser.parse(line)
 		if len(text) >= bufferSize { // many logs may be open, each at such a line
-			entry.detach()
+			entry = detached(entry)
 			r.parser.fields = fields{}
 		}
 		if err != nil {
