@@ -115,10 +115,11 @@ func (a *audit) read(ctx context.Context, logs []Log) error {
 
 	// Parsing takes half of the time, so it has a goroutine of its own. That owns a.input.lineStats until it closes the channel.
 	chunks := make(chan []accesslog.Entry, a.buffer.limit/2/chunkBytes) // enough to read on while the buffer drains
+	spare := make(chan []accesslog.Entry, cap(chunks)+2)                // room for all: one more is being filled, and one is being read
 	var readErr error
 	go func() {
 		defer close(chunks)
-		readErr = newMerger(logs, a.config.Layout, &a.input.lineStats, a.tally.limits.readerBytes).send(ctx, chunks)
+		readErr = newMerger(logs, a.config.Layout, &a.input.lineStats, a.tally.limits.readerBytes).send(ctx, chunks, spare)
 	}()
 
 	for chunk := range chunks {
@@ -130,6 +131,8 @@ func (a *audit) read(ctx context.Context, logs []Log) error {
 				a.drain(ctx, (len(a.buffer.requests)+1)/2)
 			}
 		}
+		clear(chunk) // the entries hold their lines in memory
+		spare <- chunk[:0]
 	}
 	if readErr == nil {
 		a.drain(ctx, len(a.buffer.requests))

@@ -91,15 +91,19 @@ func loggedAt(e *accesslog.Entry) time.Time { return arrivalOf(e).Add(e.Duration
 // chunkBytes is how much of the logs is handed over at a time.
 const chunkBytes = 128 << 10
 
-// send sends every request, and closes the logs' readers.
-func (m *merger) send(ctx context.Context, chunks chan<- []accesslog.Entry) error {
+// send sends every request, in spare chunks if there are any, and closes the logs' readers.
+func (m *merger) send(ctx context.Context, chunks chan<- []accesslog.Entry, spare <-chan []accesslog.Entry) error {
 	defer m.close()
-	for capacity := 0; ; {
-		chunk, err := m.nextChunk(capacity)
+	for {
+		var chunk []accesslog.Entry
+		select {
+		case chunk = <-spare:
+		default:
+		}
+		chunk, err := m.fillChunk(chunk)
 		if err != nil || len(chunk) == 0 {
 			return err
 		}
-		capacity = len(chunk) + len(chunk)/8
 		select {
 		case chunks <- chunk:
 		case <-ctx.Done():
@@ -108,9 +112,8 @@ func (m *merger) send(ctx context.Context, chunks chan<- []accesslog.Entry) erro
 	}
 }
 
-// nextChunk is empty after the last request.
-func (m *merger) nextChunk(capacity int) ([]accesslog.Entry, error) {
-	chunk := make([]accesslog.Entry, 0, capacity)
+// fillChunk appends to an empty chunk, which stays empty after the last request.
+func (m *merger) fillChunk(chunk []accesslog.Entry) ([]accesslog.Entry, error) {
 	for size := 0; size < chunkBytes; {
 		e, err := m.next()
 		if errors.Is(err, io.EOF) {
