@@ -6,6 +6,7 @@ import (
 	"net/http/httptest"
 	"strings"
 	"testing"
+	"testing/synctest"
 	"time"
 )
 
@@ -52,7 +53,8 @@ func TestAPlaceIsHeldForTheApplicationAndNotForTheClient(t *testing.T) {
 		}, slow + work},
 	} {
 		t.Run(name, func(t *testing.T) {
-			inBubble(t, 1, func(t *testing.T, s *site) {
+			synctest.Test(t, func(t *testing.T) {
+				s := newSite(t, 1)
 				client := slowClient{httptest.NewRecorder(), c.delay}
 				r := httptest.NewRequest(http.MethodPost, "/", client)
 				place, _ := s.Enter(t.Context(), s.complete(Request{}))
@@ -67,7 +69,8 @@ func TestAPlaceIsHeldForTheApplicationAndNotForTheClient(t *testing.T) {
 }
 
 func TestAStalledBodyDoesNotEndThePlaceOfAGet(t *testing.T) {
-	inBubble(t, 1, func(t *testing.T, s *site) {
+	synctest.Test(t, func(t *testing.T) {
+		s := newSite(t, 1)
 		client := slowClient{httptest.NewRecorder(), time.Second}
 		r := httptest.NewRequest(http.MethodGet, "/", client)
 		place, _ := s.Enter(t.Context(), s.complete(Request{}))

@@ -37,17 +37,18 @@ type site struct {
 	working, most int
 }
 
-func inBubble(t *testing.T, size int, test func(*testing.T, *site)) {
+// newSite must be called on synctest's clock. When the test ends, every place must have been given back.
+func newSite(t *testing.T, size int) *site {
 	t.Helper()
-	synctest.Test(t, func(t *testing.T) {
-		s := &site{Pool: NewPool([]int{8, 4, 1}, NewCredits()), size: size}
-		s.visitors.Store(1 << 32)
-		test(t, s)
+	s := &site{Pool: NewPool([]int{8, 4, 1}, NewCredits()), size: size}
+	s.visitors.Store(1 << 32)
+	t.Cleanup(func() {
 		s.requests.Wait()
 		if stats := s.Stats(); stats.InFlight != 0 || len(s.waiting) != 0 {
 			t.Errorf("at the end, %d places are held and %d requests wait", stats.InFlight, len(s.waiting))
 		}
 	})
+	return s
 }
 
 // complete gives a request the site's size, the usual wait and a new visitor, unless it has its own.
@@ -110,7 +111,8 @@ func (s *site) wantOrder(t *testing.T, want ...string) {
 }
 
 func TestARequestWaitsOnlyWhileNoPlaceIsFree(t *testing.T) {
-	inBubble(t, 2, func(t *testing.T, s *site) {
+	synctest.Test(t, func(t *testing.T) {
+		s := newSite(t, 2)
 		s.send(Request{}, 300*time.Millisecond)
 		if served, waited := s.do(Request{Lane: light}, 0); !served || waited != 0 {
 			t.Errorf("with a free place: served %v after %v", served, waited)
@@ -131,7 +133,8 @@ func TestARequestWaitsOnlyWhileNoPlaceIsFree(t *testing.T) {
 }
 
 func TestAClientThatLeavesGivesUpItsTurn(t *testing.T) {
-	inBubble(t, 1, func(t *testing.T, s *site) {
+	synctest.Test(t, func(t *testing.T) {
+		s := newSite(t, 1)
 		s.send(Request{}, 2*time.Second)
 		ctx, cancel := context.WithTimeout(t.Context(), time.Second)
 		defer cancel()
@@ -142,7 +145,8 @@ func TestAClientThatLeavesGivesUpItsTurn(t *testing.T) {
 }
 
 func TestLanesShareTheTimeByWeight(t *testing.T) {
-	inBubble(t, 1, func(t *testing.T, s *site) {
+	synctest.Test(t, func(t *testing.T) {
+		s := newSite(t, 1)
 		// What a lane used while nobody waited is not held against it.
 		for range 100 {
 			s.do(Request{Lane: middle}, time.Second)
@@ -162,7 +166,8 @@ func TestLanesShareTheTimeByWeight(t *testing.T) {
 }
 
 func TestALaneSavesUpNoTurns(t *testing.T) {
-	inBubble(t, 1, func(t *testing.T, s *site) {
+	synctest.Test(t, func(t *testing.T) {
+		s := newSite(t, 1)
 		s.flood(time.Minute, 50*time.Millisecond, func(int) Request { return Request{Lane: middle} })
 		time.Sleep(50 * time.Second)
 		s.flood(10*time.Second, 50*time.Millisecond, func(int) Request { return Request{Lane: light, Wait: time.Second} })
@@ -188,7 +193,8 @@ func (s *site) browse(t *testing.T, r Request, work time.Duration) (longest time
 }
 
 func TestNamesTakeTurns(t *testing.T) {
-	inBubble(t, 1, func(t *testing.T, s *site) {
+	synctest.Test(t, func(t *testing.T) {
+		s := newSite(t, 1)
 		s.flood(20*time.Second, 100*time.Millisecond, func(int) Request { return Request{Name: "curl", Visitor: Visitor{Age: time.Hour}} })
 		time.Sleep(6 * time.Second)
 		if waited := s.browse(t, Request{Name: "git"}, 20*time.Millisecond); waited > 200*time.Millisecond {
@@ -198,7 +204,8 @@ func TestNamesTakeTurns(t *testing.T) {
 }
 
 func TestTheMostCreditGoesFirst(t *testing.T) {
-	inBubble(t, 1, func(t *testing.T, s *site) {
+	synctest.Test(t, func(t *testing.T) {
+		s := newSite(t, 1)
 		debtor := Visitor{ID: 1, Age: time.Hour}
 		s.do(Request{Path: "spends", Visitor: debtor}, 9*time.Second)
 		s.do(Request{Path: "spends", Visitor: debtor}, 9*time.Second)
@@ -220,7 +227,8 @@ func TestAPersonGetsAheadOfAFloodInTheSameLane(t *testing.T) {
 		"thirty old visitors":     func(i int) Visitor { return Visitor{ID: uint64(2 + i%30), Age: time.Hour} },
 	} {
 		t.Run(name, func(t *testing.T) {
-			inBubble(t, 4, func(t *testing.T, s *site) {
+			synctest.Test(t, func(t *testing.T) {
+				s := newSite(t, 4)
 				s.flood(45*time.Second, 300*time.Millisecond, func(i int) Request { return Request{Visitor: visitor(i)} })
 				time.Sleep(20 * time.Second)
 				person := Request{Visitor: Visitor{ID: 1}}
@@ -237,7 +245,8 @@ func TestAPersonGetsAheadOfAFloodInTheSameLane(t *testing.T) {
 }
 
 func TestHalfThePlacesAreKeptFromAFlood(t *testing.T) {
-	inBubble(t, 4, func(t *testing.T, s *site) {
+	synctest.Test(t, func(t *testing.T) {
+		s := newSite(t, 4)
 		s.flood(20*time.Second, 3*time.Second, func(int) Request { return Request{Lane: light, Visitor: Visitor{Age: time.Hour}} })
 		time.Sleep(4 * time.Second)
 		if waited := s.browse(t, Request{Lane: middle}, 100*time.Millisecond); waited != 0 || s.Stats().InFlight != 2 {
@@ -247,7 +256,8 @@ func TestHalfThePlacesAreKeptFromAFlood(t *testing.T) {
 }
 
 func TestPeopleInDebtUseTheKeptPlaces(t *testing.T) {
-	inBubble(t, 2, func(t *testing.T, s *site) {
+	synctest.Test(t, func(t *testing.T) {
+		s := newSite(t, 2)
 		s.flood(10*time.Second, 9*time.Second, func(int) Request { return Request{Lane: light, Wait: time.Second} })
 		time.Sleep(9500 * time.Millisecond)
 		person := Request{Path: "image", Visitor: Visitor{ID: 1}}
@@ -262,7 +272,8 @@ func TestPeopleInDebtUseTheKeptPlaces(t *testing.T) {
 }
 
 func TestUnderOverloadNobodyIsAdmittedJustBeforeGivingUp(t *testing.T) {
-	inBubble(t, 2, func(t *testing.T, s *site) {
+	synctest.Test(t, func(t *testing.T) {
+		s := newSite(t, 2)
 		s.flood(20*time.Second, 100*time.Millisecond, func(int) Request { return Request{} })
 		time.Sleep(10 * time.Second)
 		within10ms := func() uint64 {
@@ -278,7 +289,8 @@ func TestUnderOverloadNobodyIsAdmittedJustBeforeGivingUp(t *testing.T) {
 }
 
 func TestOnePageMayUseEveryPlace(t *testing.T) {
-	inBubble(t, 2, func(t *testing.T, s *site) {
+	synctest.Test(t, func(t *testing.T) {
+		s := newSite(t, 2)
 		// The visitor has just left another page, whose images were waiting.
 		ctx, leave := context.WithTimeout(t.Context(), time.Second)
 		defer leave()
@@ -303,7 +315,8 @@ func TestOnePageMayUseEveryPlace(t *testing.T) {
 }
 
 func TestInAFullQueueTheLongestLaneLoses(t *testing.T) {
-	inBubble(t, 1, func(t *testing.T, s *site) {
+	synctest.Test(t, func(t *testing.T) {
+		s := newSite(t, 1)
 		s.send(Request{Path: "holds"}, time.Second)
 		s.send(Request{Path: "git", Name: "git"}, 0)
 		s.send(Request{Path: "short lane", Lane: light}, 0)
@@ -323,7 +336,8 @@ func TestInAFullQueueTheLongestLaneLoses(t *testing.T) {
 }
 
 func TestAPlaceEndsAfterTenSeconds(t *testing.T) {
-	inBubble(t, 1, func(t *testing.T, s *site) {
+	synctest.Test(t, func(t *testing.T) {
+		s := newSite(t, 1)
 		s.send(Request{Path: "/poll"}, time.Minute)
 		if served, waited := s.do(Request{Path: "/page", Wait: time.Minute}, time.Second); !served || waited != maxHold {
 			t.Errorf("served %v after %v", served, waited)
@@ -342,7 +356,8 @@ func TestAPlaceEndsAfterTenSeconds(t *testing.T) {
 }
 
 func TestAnApplicationMayCallItself(t *testing.T) {
-	inBubble(t, 2, func(t *testing.T, s *site) {
+	synctest.Test(t, func(t *testing.T) {
+		s := newSite(t, 2)
 		start := time.Now()
 		for range 2 {
 			outer, _ := s.Enter(t.Context(), s.complete(Request{}))
@@ -361,7 +376,8 @@ func TestAnApplicationMayCallItself(t *testing.T) {
 }
 
 func TestACallToItselfIsNotHeldUpByAFloodInItsLane(t *testing.T) {
-	inBubble(t, 4, func(t *testing.T, s *site) {
+	synctest.Test(t, func(t *testing.T) {
+		s := newSite(t, 4)
 		s.flood(30*time.Second, 100*time.Millisecond, func(int) Request { return Request{} })
 		time.Sleep(5 * time.Second)
 		if waited := s.browse(t, Request{Local: true, Visitor: Visitor{ID: 1}}, time.Second); waited != 0 {
@@ -372,7 +388,8 @@ func TestACallToItselfIsNotHeldUpByAFloodInItsLane(t *testing.T) {
 
 func TestLocalRequestsAreLimitedToo(t *testing.T) {
 	for work, most := range map[time.Duration]int{200 * time.Millisecond: 2, 5 * time.Second: 4} {
-		inBubble(t, 2, func(t *testing.T, s *site) {
+		synctest.Test(t, func(t *testing.T) {
+			s := newSite(t, 2)
 			s.flood(20*time.Second, work, func(int) Request { return Request{Local: true} })
 			if s.requests.Wait(); s.most != most {
 				t.Errorf("with requests of %v, the application worked on %d at once, want %d", work, s.most, most)
@@ -382,7 +399,8 @@ func TestLocalRequestsAreLimitedToo(t *testing.T) {
 }
 
 func TestANewSizeKeepsTheCount(t *testing.T) {
-	inBubble(t, 1, func(t *testing.T, s *site) {
+	synctest.Test(t, func(t *testing.T) {
+		s := newSite(t, 1)
 		s.send(Request{Path: "a"}, 2*time.Second)
 		s.send(Request{Path: "b"}, 3*time.Second)
 		if _, waited := s.do(Request{Path: "c", Size: 2}, 0); waited != 2*time.Second {
@@ -396,7 +414,8 @@ func TestANewSizeKeepsTheCount(t *testing.T) {
 }
 
 func TestDrainStrandsNobody(t *testing.T) {
-	inBubble(t, 1, func(t *testing.T, s *site) {
+	synctest.Test(t, func(t *testing.T) {
+		s := newSite(t, 1)
 		s.send(Request{}, time.Second)
 		s.send(Request{}, 0)
 		s.send(Request{}, 0)
@@ -409,7 +428,8 @@ func TestDrainStrandsNobody(t *testing.T) {
 }
 
 func TestWithoutAWaitRequestsAreOnlyCounted(t *testing.T) {
-	inBubble(t, 1, func(t *testing.T, s *site) {
+	synctest.Test(t, func(t *testing.T) {
+		s := newSite(t, 1)
 		for i := range 5 {
 			place, _ := s.Enter(t.Context(), Request{Size: 1})
 			defer place.Release()
@@ -423,7 +443,8 @@ func TestWithoutAWaitRequestsAreOnlyCounted(t *testing.T) {
 func TestEveryRequestGetsOneAnswerWithinItsWait(t *testing.T) {
 	for seed := range uint64(10) {
 		random := testkit.NewRandom(seed)
-		inBubble(t, 1+random.IntN(5), func(t *testing.T, s *site) {
+		synctest.Test(t, func(t *testing.T) {
+			s := newSite(t, 1+random.IntN(5))
 			const requests = 1500
 			milliseconds := func(most int) time.Duration { return time.Duration(1+random.IntN(most)) * time.Millisecond }
 			for range requests {
