@@ -96,6 +96,7 @@ func (h *Handler) queue(w http.ResponseWriter, v *visit, next caddyhttp.Handler)
 	}
 	lane := engine.LaneOf(&v.Request, &v.verdict)
 	place, waited := h.pool.Enter(v.http.Context(), h.poolRequest(v, lane))
+	defer capacity.AwaitReadAhead(v.http.Body) // runs last, so a slow sender holds no place
 	if place == nil {
 		h.turnAway(w, v, waited)
 		return false, nil

@@ -45,6 +45,14 @@ func readAhead(r *http.Request) {
 	}()
 }
 
+// AwaitReadAhead returns once the pool no longer reads the body that Enter left in a request. A handler
+// must not return sooner, because the server then uses the body itself.
+func AwaitReadAhead(body io.ReadCloser) {
+	if b, ok := body.(*bufferedBody); ok {
+		<-b.filled
+	}
+}
+
 type bufferedBody struct {
 	io.ReadCloser
 	filled chan struct{}

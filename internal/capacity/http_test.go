@@ -81,3 +81,24 @@ func TestAStalledBodyDoesNotEndThePlaceOfAGet(t *testing.T) {
 		}
 	})
 }
+
+func TestReadingAheadIsAwaitedAfterAFormIsTurnedAway(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		s := newSite(t, 1)
+		busy, _ := s.Enter(t.Context(), s.complete(Request{}))
+		defer busy.Release()
+		body, sender := io.Pipe()
+		time.AfterFunc(3*time.Second, func() { _ = sender.Close() })
+		r := httptest.NewRequest(http.MethodPost, "/", body)
+		r.ContentLength = 10
+
+		start := time.Now()
+		if place, _ := s.Enter(t.Context(), s.complete(Request{HTTP: r, Wait: time.Second})); place != nil {
+			t.Fatal("the form got a place")
+		}
+		AwaitReadAhead(r.Body)
+		if took := time.Since(start); took != 3*time.Second {
+			t.Errorf("returned after %v, and the body ended after 3s", took)
+		}
+	})
+}

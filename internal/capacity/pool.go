@@ -44,7 +44,7 @@ type Request struct {
 	Local bool
 	// Path is shown in Stats.
 	Path string
-	// HTTP may be nil. Its Body is replaced if it has to wait.
+	// HTTP may be nil. Its Body is replaced if it has to wait: see [AwaitReadAhead].
 	HTTP *http.Request
 }
 
