@@ -328,6 +328,8 @@ func TestStreamsAndSlowClientsHoldNoPlace(t *testing.T) {
 	})
 	s.loadSite(capacityOf(4, "1m"))
 	s.get(gptBot, "/")
+	// Caddy has a data race of its own if it stops while a WebSocket is closing.
+	defer testkit.Eventually(t, "all have ended", func() bool { return len(s.logged("handled request")) >= 4*each+2 })
 
 	for _, start := range []string{
 		"GET /events HTTP/1.1\r\n\r\n",
