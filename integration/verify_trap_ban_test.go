@@ -234,7 +234,7 @@ func TestStrikesBanBotsAndNotThePeopleBesideThem(t *testing.T) {
 	s := start(t, "robots_enforce {\n ban {\n after 3\n within 1m\n duration 5m\n }\n}")
 	office := from("203.0.113.1")
 	for range 2 {
-		clock.Advance(time.Minute)
+		clock.Advance(time.Minute + time.Second) // a strike at the very end of the window still counts
 		s.want(403, gptBot, "/private/", office)
 		s.want(403, gptBot, "/private/", office)
 		s.want(200, gptBot, "/", office)
