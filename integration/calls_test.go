@@ -164,6 +164,8 @@ func TestStreamsAndWebSocketsPassAtOnce(t *testing.T) {
 		}
 		conn.Close()
 	}
+	// Caddy has a data race of its own if it stops while a WebSocket is closing.
+	testkit.Eventually(t, "both WebSockets have ended", func() bool { return strings.Count(a.logText(), `"status":101`) == 2 })
 }
 
 func TestADroppedPageIsAViolationLikeAnyOther(t *testing.T) {
