@@ -44,11 +44,18 @@ func newSite(t *testing.T, size int) *site {
 	s.visitors.Store(1 << 32)
 	t.Cleanup(func() {
 		s.requests.Wait()
-		if stats := s.Stats(); stats.InFlight != 0 || len(s.waiting) != 0 {
-			t.Errorf("at the end, %d places are held and %d requests wait", stats.InFlight, len(s.waiting))
+		if held, queued := s.Stats().InFlight, s.queued(); held != 0 || queued != 0 {
+			t.Errorf("at the end, %d places are held and %d requests wait", held, queued)
 		}
 	})
 	return s
+}
+
+// queued takes the pool's lock, because a sleep on the fake clock does not order one goroutine after another.
+func (s *site) queued() int {
+	s.Pool.mu.Lock()
+	defer s.Pool.mu.Unlock()
+	return len(s.waiting)
 }
 
 // complete gives a request the site's size, the usual wait and a new visitor, unless it has its own.
@@ -326,7 +333,7 @@ func TestInAFullQueueTheLongestLaneLoses(t *testing.T) {
 		}
 		s.send(Request{Path: "flood", Name: "curl"}, 0)
 		s.send(Request{Path: "short lane", Lane: light}, 0)
-		if queued := len(s.waiting); queued != MaxWaiting {
+		if queued := s.queued(); queued != MaxWaiting {
 			t.Errorf("%d wait", queued)
 		}
 		if s.requests.Wait(); !slices.Equal(s.lost, []string{"flood", "no credit"}) {
@@ -421,7 +428,7 @@ func TestDrainStrandsNobody(t *testing.T) {
 		s.send(Request{}, 0)
 		s.Drain()
 		s.send(Request{}, 0)
-		if len(s.lost) != 3 {
+		if s.requests.Wait(); len(s.lost) != 3 {
 			t.Errorf("%d were turned away", len(s.lost))
 		}
 	})
