@@ -28,12 +28,10 @@ func TestAnEditToTheFileIsNoticedWithinASecond(t *testing.T) {
 		// An editor empties the file for a moment, which must not count as a version.
 		n.write("")
 		time.Sleep(pollInterval)
-		synctest.Wait()
 		n.want(shop, "/private/", punished)
 
 		n.write(strings.Replace(rules, "private", "changed", 1)) // the same size
 		time.Sleep(time.Second)
-		synctest.Wait()
 		n.want(shop, "/changed/", inGrace)
 		n.want(origin("first-seen.test"), "/changed/", inGrace)
 		if got := n.fetches.Load(); got != 0 {

@@ -193,8 +193,10 @@ func (n *node) crawl(o urlpath.Origin, target string) outcome {
 	return refused
 }
 
+// want first lets the background work of earlier steps end, such as loading a history, because the outcome depends on it.
 func (n *node) want(o urlpath.Origin, target string, want outcome) {
 	n.t.Helper()
+	synctest.Wait()
 	if got := n.crawl(o, target); got != want {
 		n.t.Errorf("%s %s, but should be one that %s", o.URL(target), got, want)
 	}

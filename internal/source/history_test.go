@@ -162,6 +162,20 @@ func TestReadOnlyStorageCostsAWarning(t *testing.T) {
 	})
 }
 
+func TestARefusalWaitsForASlowHistory(t *testing.T) {
+	const takes = 100 * time.Millisecond
+	slowStorage := func(n *node) {
+		n.storage.Trouble = func(bool) error { time.Sleep(takes); return nil }
+	}
+	inBubble(t, slowStorage, func(n *node) {
+		start := time.Now()
+		n.want(shop, "/private/", punished)
+		if waited := time.Since(start); waited != takes {
+			t.Errorf("the request waited %v", waited)
+		}
+	})
+}
+
 func TestStorageThatHangsCostsAWarning(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		n, release := newNode(t), make(chan struct{})
