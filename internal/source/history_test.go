@@ -195,10 +195,11 @@ func TestStorageThatHangsCostsAWarning(t *testing.T) {
 		// Calls do not pile up, and those behind them do not each wait for their own time-out.
 		for i := range 100 {
 			n.crawl(tenant(i), "/")
+			synctest.Wait() // so that the last host is last in line
 		}
 		time.Sleep(storageWait + time.Second)
 		n.want(tenant(99), "/private/", punished)
-		if got := calls.Load(); got > 20 {
+		if got := calls.Load(); got != 12 {
 			t.Errorf("%d calls hang", got)
 		}
 

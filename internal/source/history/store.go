@@ -83,10 +83,10 @@ func keyOf(name string) string { return fmt.Sprintf("%s/%x.json", folder, sha256
 func (s *Store) call(f func(context.Context) error) error {
 	s.awaited <- struct{}{}
 	defer func() { <-s.awaited }()
-	if s.running.Load() >= maxRunning {
+	if s.running.Add(1) > maxRunning {
+		s.running.Add(-1)
 		return errors.New("earlier calls still hang")
 	}
-	s.running.Add(1)
 	return timeout.Run(context.Background(), "the storage", callTimeout, func(ctx context.Context) error {
 		defer s.running.Add(-1)
 		return f(ctx)
