@@ -428,7 +428,7 @@ func TestDrainStrandsNobody(t *testing.T) {
 		s.send(Request{}, 0)
 		s.Drain()
 		s.send(Request{}, 0)
-		if s.requests.Wait(); len(s.lost) != 3 {
+		if len(s.lost) != 3 {
 			t.Errorf("%d were turned away", len(s.lost))
 		}
 	})
