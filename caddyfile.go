@@ -71,7 +71,7 @@ func init() {
 //			key      <secret>
 //		}
 //		pages_only [<kinds...>]
-//		capacity <n> {
+//		capacity [<n>] {
 //			wait <duration>
 //			pool <name>
 //		}
@@ -240,8 +240,10 @@ func (p parser) pagesOnly(h *Handler) directive.Reader {
 func (p parser) capacity(h *Handler, sizes poolSizes) directive.Reader {
 	return func(name string) error {
 		h.Capacity = new(Capacity)
-		if err := p.Number(&h.Capacity.Requests)(name); err != nil {
-			return err
+		if p.CountRemainingArgs() > 0 {
+			if err := p.Number(&h.Capacity.Requests)(name); err != nil {
+				return err
+			}
 		}
 		return p.Block(directive.Options{
 			"wait": {Read: p.Duration(&h.Capacity.Wait)},

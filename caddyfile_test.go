@@ -79,7 +79,6 @@ func TestAWrongOptionNamesItsLineAndTheRemedy(t *testing.T) {
 		"challenge {\nkey hunter2 hunter2": "write key <secret>",
 		"pages_only scripts":               "the kinds are",
 		"pages_only browser":               "never binds a browser",
-		"capacity":                         "write capacity <number>",
 		"capacity 0":                       "above 0",
 		"capacity 2.5":                     "whole number",
 		"capacity 4 5s":                    "write capacity <number>",
@@ -114,7 +113,7 @@ func TestWrongJSONFailsTheLoad(t *testing.T) {
 	for option, want := range map[string]string{
 		`"action": "throttle"`:                    "write block, tarpit or monitor",
 		`"tarpit": {"interval": -1}`:              "tarpit: interval must not be negative",
-		`"capacity": {}`:                          "above 0",
+		`"capacity": {"requests": -1}`:            "must not be negative",
 		`"capacity": {"requests": 1, "wait": -1}`: "must not be negative",
 		`"capacity": {"requests": 1, "pool": "p"}}, {"handler": "robots_enforce", "capacity": {"requests": 2, "pool": "p"}`: "the same number",
 		`"exempt": [{}]`:    "would exempt everything",

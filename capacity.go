@@ -32,8 +32,8 @@ const (
 
 // Capacity puts a queue in front of the application, in which people go ahead of a flood.
 type Capacity struct {
-	// How many requests the application works on at once. Required.
-	Requests int `json:"requests"`
+	// How many pages the application works on at once. Default: the module finds the number.
+	Requests int `json:"requests,omitempty"`
 
 	// How long a request may wait for its turn. Default: 5s.
 	Wait caddy.Duration `json:"wait,omitempty"`
@@ -136,7 +136,7 @@ var addressSeed = maphash.MakeSeed()
 func (h *Handler) poolRequest(v *visit, lane engine.Lane) capacity.Request {
 	address := maphash.Comparable(addressSeed, clientip.NetworkOf(v.Address.IP))
 	r := capacity.Request{
-		Size:    h.Capacity.Requests,
+		Size:    cmp.Or(h.Capacity.Requests, 8),
 		Lane:    int(lane),
 		Name:    v.NameInLane(),
 		Visitor: capacity.Visitor{ID: address},

@@ -99,7 +99,7 @@ type Handler struct {
 	// If set, the * group keeps some kinds of client from pages, and from nothing else.
 	PagesOnly *PagesOnly `json:"pages_only,omitempty"`
 
-	// If set, the application works on only so many requests at once, and people go ahead of a flood.
+	// If set, the application works on only so many pages at once, and people go ahead of a flood.
 	Capacity *Capacity `json:"capacity,omitempty"`
 
 	name     string // of the site, for status and for a pool that has no name of its own

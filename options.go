@@ -246,10 +246,6 @@ func (h *Handler) checkOptions() error {
 		return errors.New("exempt: an empty set of matchers would exempt everything: write, for example, exempt { path /api/* }")
 	}
 
-	if h.Capacity != nil && h.Capacity.Requests < 1 {
-		return errors.New("capacity: requests must be a whole number above 0")
-	}
-
 	pit, strikes := h.Tarpit.config(), h.Ban.limit()
 	for _, option := range []struct {
 		name  string
@@ -265,6 +261,7 @@ func (h *Handler) checkOptions() error {
 		{"ban: after", int64(strikes.After)},
 		{"ban: within", int64(strikes.Within)},
 		{"ban: duration", int64(h.Ban.duration())},
+		{"capacity: requests", int64(cmp.Or(h.Capacity, new(Capacity)).Requests)},
 		{"capacity: wait", int64(cmp.Or(h.Capacity, new(Capacity)).Wait)},
 		{"challenge: duration", int64(cmp.Or(h.Challenge, new(Challenge)).Duration)},
 	} {
