@@ -87,7 +87,7 @@ func hostOf(field string) string {
 
 // parseAddress reads an IP address with or without a port. The result is invalid for anything else.
 func parseAddress(text string) netip.Addr {
-	if addr := clientip.Parse(text); addr.IsValid() {
+	if addr := clientip.Parse(strings.Trim(text, "[]")); addr.IsValid() {
 		return addr
 	}
 	withPort, _ := netip.ParseAddrPort(text)

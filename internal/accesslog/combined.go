@@ -32,7 +32,8 @@ func (p *parser) parseCombined(e *Entry, line string) error {
 		return errFormat
 	}
 	size, rest, ok := cutNumber(rest)
-	if !ok {
+	isPrefixedEnvoy := !addr.IsValid() && rest != "" && !strings.HasPrefix(rest, ` "`) // three words can pass for a name, ident and user
+	if !ok || isPrefixedEnvoy {
 		return errFormat
 	}
 	referer, rest, err := cutHeader(rest)
@@ -73,6 +74,9 @@ func (p *parser) parseCombined(e *Entry, line string) error {
 		e.Header = append(e.Header, HeaderField{"X-Forwarded-For", next})
 	case endsInAddress(inBrackets) && clientip.Of(addr).Shared(): // after a public address, they are its proxies
 		e.Header = append(e.Header, HeaderField{"X-Forwarded-For", inBrackets})
+	}
+	if status == 0 && strings.HasSuffix(rest, "ms") {
+		e.Status = statusTraefikHeldOpen
 	}
 	e.AppTime, e.HasAppTime = trailingAppTime(rest)
 	return nil

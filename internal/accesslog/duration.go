@@ -63,6 +63,12 @@ func sumSeconds(list string) (sum time.Duration) {
 // statusClientLeft is what nginx and Caddy log when the client does not wait for the answer.
 const statusClientLeft = 499
 
+// statusTraefikHeldOpen stands for the status 0, which Traefik logs for a WebSocket and for a stream that its client ends.
+const statusTraefikHeldOpen = http.StatusSwitchingProtocols
+
+// longestPage is how long nginx and most load balancers wait for an answer by default. A success that took longer was a stream.
+const longestPage = time.Minute
+
 // otherAppTime prefers the upstream's time to the whole request's, which includes a slow client's.
 func (p *parser) otherAppTime(f *fields, status int) (d time.Duration, logged bool) {
 	switch {
@@ -70,8 +76,8 @@ func (p *parser) otherAppTime(f *fields, status int) (d time.Duration, logged bo
 		return sumSeconds(f.text[fieldUpstreamSeconds]), true
 	case f.has(fieldSeconds):
 		return parseSeconds(f.text[fieldSeconds]), true
-	case f.text[fieldMilliseconds] != "":
-		return parseSeconds(f.text[fieldMilliseconds] + "e-3"), true
+	case f.has(fieldMilliseconds): // where Envoy has no upstream's time, its duration is in the same unit
+		return parseSeconds(cmp.Or(f.text[fieldMilliseconds], f.text[fieldDuration]) + "e-3"), true
 	case f.has(fieldNanoseconds):
 		return time.Duration(wholeNumber(f.text[fieldNanoseconds])), true
 	}
@@ -134,5 +140,7 @@ func isNumber(text string) bool {
 // the application: a WebSocket, an event stream, or the tarpit, whose refusal alone has the status 200.
 func (e *Entry) isHeldOpen() bool {
 	isTarpit := e.Refused && e.Status == http.StatusOK
-	return isTarpit || e.Status == http.StatusSwitchingProtocols || strings.HasPrefix(e.ContentType, "text/event-stream")
+	isUntypedStream := e.Format == Brief && e.ContentType == "" && e.Status == http.StatusOK && e.AppTime > longestPage
+	isStream := isUntypedStream || strings.HasPrefix(e.ContentType, "text/event-stream")
+	return isTarpit || isStream || e.Status == http.StatusSwitchingProtocols
 }

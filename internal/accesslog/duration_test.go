@@ -48,6 +48,14 @@ func TestAppTime(t *testing.T) {
 		combinedLine + ` request_time=0.250 upstream_response_time=-`:          250 * ms,
 		combinedLine + ` 7 "web@docker" "http://10.0.0.7:80" 250ms`:            250 * ms, // Traefik
 
+		combinedLine + ` 600.500`: 0, // a stream
+		strings.Replace(combinedLine, " 200 ", " 504 ", 1) + ` 600.500`:                 600500 * ms,
+		strings.Replace(combinedLine, " 200 ", " 0 ", 1) + ` 7 "web@docker" "-" 9000ms`: 0, // a WebSocket
+		strings.Replace(held, `"Server":["Caddy"]`, `"Content-Type":["text/html"]`, 1):  60500 * ms,
+		strings.Replace(held, `"status":200`, `"status":0`, 1):                          60500 * ms, // the client left
+		jsonLine(`"DownstreamStatus":0,"Duration":9000000000`):                          0,
+		jsonLine(`"duration":9000,"x-envoy-upstream-service-time":null`):                9000 * ms,
+
 		jsonLine(`"status":200`):        notLogged,
 		jsonLine(`"request_time":0.25`): 250 * ms,
 		jsonLine(`"request_time":"9.000","upstream_response_time":"0.100 : 0.150"`):  250 * ms,

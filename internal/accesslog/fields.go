@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"net/http"
 	"net/netip"
+	"net/url"
 	"strconv"
 	"strings"
 
@@ -220,6 +221,17 @@ func (p *parser) otherEntry(e *Entry, f *fields) error {
 	if e.URI == "" {
 		*e = Entry{Format: NotHTTP}
 		return nil
+	}
+	if encoded := f.text[fieldEncodedUserAgent]; encoded != "" {
+		decoded, _ := url.PathUnescape(encoded)
+		e.UserAgent = cmp.Or(decoded, encoded)
+	}
+	if scheme, rest, isURL := strings.Cut(e.URI, "://"); isURL && e.Host == "" && (scheme == "http" || scheme == "https") {
+		e.TLS = scheme == "https" // load balancers log the whole URL
+		e.Host, _, _ = strings.Cut(rest, "/")
+	}
+	if e.Status == 0 && f.has(fieldStatus) && f.has(fieldNanoseconds) {
+		e.Status = statusTraefikHeldOpen
 	}
 	f.addHeaderIfSent("Referer", f.text[fieldReferer])
 	f.addHeaderIfSent("X-Forwarded-For", f.text[fieldForwardedFor])

@@ -17,6 +17,10 @@ func (p *parser) readJSON(object string) (*fields, error) {
 			f.setNamed(key, s.scalar())
 		case key == "request":
 			f.readRequest(&s)
+		case key == "httpRequest", key == "properties": // Google Cloud, Azure
+			for key := range s.members() {
+				f.setNamed(key, s.scalar())
+			}
 		case key == "resp_headers":
 			f.readResponseHeaders(&s)
 		default:

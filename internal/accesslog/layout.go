@@ -15,15 +15,38 @@ type Layout struct {
 	variables []string // one for each of the pattern's groups
 }
 
-// knownLayouts are those of Nginx Proxy Manager, for a proxy host and for the others.
-var knownLayouts = sync.OnceValue(func() []*Layout {
-	const request = `- $request_method $scheme $host "$request_uri" [Client $remote_addr] [Length $body_bytes_sent] [Gzip $gzip_ratio] `
-	const headers = `"$http_user_agent" "$http_referer"`
-	return []*Layout{
-		compileLayout(`[$time_local] $upstream_cache_status $upstream_status $status ` + request + `[Sent-to $server] ` + headers),
-		compileLayout(`[$time_local] $status ` + request + headers),
-	}
-})
+// Parts that two layouts share.
+const (
+	managerRequest = `- $request_method $scheme $host "$request_uri" [Client $remote_addr] [Length $body_bytes_sent] [Gzip $gzip_ratio] `
+	managerHeaders = `"$http_user_agent" "$http_referer"`
+	envoyStart     = `[$start_time] "$request" $status `
+	envoyEnd       = `$bytes_sent $duration_ms $upstream_service_time "$http_x_forwarded_for" "$http_user_agent" "$id" "$host"`
+)
+
+// The layouts that are read without being described.
+var (
+	bracketLayouts = compileOnce(
+		// Nginx Proxy Manager, for a proxy host and for the others.
+		`[$time_local] $upstream_cache_status $upstream_status $status `+managerRequest+`[Sent-to $server] `+managerHeaders,
+		`[$time_local] $status `+managerRequest+managerHeaders,
+		// Envoy, and Istio.
+		envoyStart+`$flags $received `+envoyEnd,
+		envoyStart+`$flags "$failure" $received `+envoyEnd+` "$upstream" $cluster $source $local $remote_addr $rest`,
+	)
+	elbLayouts = compileOnce(`$time $balancer $remote_addr:$port $target $before $upstream_time $after ` +
+		`$status $target_status $received $bytes_sent "$request" "$http_user_agent"`)
+	cloudFrontLayouts = compileOnce(`$time\t$edge\t$bytes_sent\t$remote_addr\t$method\t$distribution\t$path\t$status\t$referer\t` +
+		`$encoded_user_agent\t$args\t$cookie\t$result\t$id\t$host\t$scheme\t$received\t$request_time\t$http_x_forwarded_for\t`)
+)
+
+func compileOnce(formats ...string) func() []*Layout {
+	return sync.OnceValue(func() (layouts []*Layout) {
+		for _, format := range formats {
+			layouts = append(layouts, compileLayout(format))
+		}
+		return layouts
+	})
+}
 
 var (
 	variable = regexp.MustCompile(`\$(\w+)|\$\{(\w+)\}`)
@@ -83,9 +106,9 @@ func compileLayout(format string) *Layout {
 func valuePattern(f field) string {
 	switch f {
 	case fieldTime:
-		return `\d[^\s"]*(?: \d\d:[\d:.]+)?(?: [+-]\d{4})?`
+		return `\d[^\s"]*(?:\s\d\d:[\d:.]+)?(?: [+-]\d{4})?`
 	case fieldPeer, fieldClient:
-		return `[[:xdigit:].:\[\]]+|-|unix:`
+		return `[[:xdigit:].:\[\]]+(?:, ?[[:xdigit:].:]+)*|-|unix:`
 	case fieldStatus, fieldSize:
 		return `\d+|-`
 	case fieldUpstreamSeconds:

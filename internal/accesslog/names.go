@@ -22,6 +22,7 @@ const (
 	fieldRequestLine
 	fieldScheme
 	fieldUserAgent
+	fieldEncodedUserAgent // with percent signs, as in a URL
 	fieldReferer
 	fieldForwardedFor
 	fieldStatus
@@ -65,33 +66,36 @@ const (
 )
 
 // fieldNames are the JSON keys and nginx variables of each field. Where a line has
-// several, the earlier name wins. They are those of Caddy, nginx, Traefik, Cloudflare and Envoy.
+// several, the earlier name wins. They are those of Caddy, nginx, Traefik, Cloudflare,
+// Envoy and its gateways, and the load balancers of Google Cloud and Azure.
 var fieldNames = [fieldCount][]string{
 	fieldTime: {
 		"ts", "StartUTC", "EdgeStartTimestamp", "start_time", "msec",
-		"time_iso8601", "time_local", "time", "timestamp", "@timestamp",
+		"time_iso8601", "time_local", "time", "timeStamp", "timestamp", "@timestamp",
 	},
-	fieldPeer:         {"remote_ip", "remote_addr", "ClientAddr", "downstream_remote_address"},
-	fieldClient:       {"client_ip", "ClientHost", "ClientIP"},
-	fieldHost:         {"host", "http_host", "RequestHost", "ClientRequestHost", "authority", "vhost", "server_name"},
-	fieldMethod:       {"method", "request_method", "RequestMethod", "ClientRequestMethod"},
-	fieldURI:          {"request_uri", "RequestPath", "ClientRequestURI"},
-	fieldPath:         {"uri", "path", "url", "ClientRequestPath"},
-	fieldQuery:        {"args", "query_string", "request_query"},
+	fieldPeer:         {"remote_ip", "remote_addr", "ClientAddr", "downstream_remote_address", "socketIp"},
+	fieldClient:       {"client_ip", "ClientHost", "ClientIP", "clientIP", "clientIp", "remoteIp"},
+	fieldHost:         {"originalHost", "host", "http_host", "RequestHost", "ClientRequestHost", "authority", ":authority", "vhost", "server_name"},
+	fieldMethod:       {"method", "request_method", "RequestMethod", "ClientRequestMethod", "requestMethod", "httpMethod"},
+	fieldURI:          {"request_uri", "RequestPath", "ClientRequestURI", "x-envoy-origin-path", "requestUrl", "originalRequestUriWithArgs"},
+	fieldPath:         {"uri", "path", "url", "ClientRequestPath", "requestUri"},
+	fieldQuery:        {"args", "query_string", "request_query", "requestQuery"},
 	fieldRequestLine:  {"request"},
 	fieldScheme:       {"scheme", "RequestScheme", "ClientRequestScheme"},
-	fieldUserAgent:    {"http_user_agent", "request_User-Agent", "ClientRequestUserAgent", "user_agent", "agent"},
+	fieldUserAgent:    {"http_user_agent", "request_User-Agent", "ClientRequestUserAgent", "user_agent", "user-agent", "userAgent", "agent"},
 	fieldReferer:      {"http_referer", "http_referrer", "ClientRequestReferer", "referer", "referrer"},
-	fieldForwardedFor: {"http_x_forwarded_for", "x_forwarded_for", "proxy_add_x_forwarded_for"},
-	fieldStatus:       {"status", "DownstreamStatus", "EdgeResponseStatus", "response_code"},
-	fieldSize:         {"size", "body_bytes_sent", "DownstreamContentSize", "EdgeResponseBytes", "bytes_sent", "bytes"},
+	fieldForwardedFor: {"http_x_forwarded_for", "x_forwarded_for", "x-forwarded-for", "proxy_add_x_forwarded_for"},
+	fieldStatus:       {"status", "DownstreamStatus", "EdgeResponseStatus", "response_code", "httpStatus", "httpStatusCode"},
+	fieldSize:         {"size", "body_bytes_sent", "DownstreamContentSize", "EdgeResponseBytes", "bytes_sent", "bytes", "responseSize", "sentBytes", "responseBytes"},
 	fieldContentType:  {"sent_http_content_type", "downstream_Content-Type", "EdgeResponseContentType"},
 
-	fieldUpstreamSeconds: {"upstream_response_time", "upstream_time"},
-	fieldSeconds:         {"request_time"},
-	fieldMilliseconds:    {"OriginResponseDurationMs", "upstream_service_time", "duration_ms"},
+	fieldUpstreamSeconds: {"upstream_response_time", "upstream_time", "serverResponseLatency"},
+	fieldSeconds:         {"request_time", "timeTaken"},
+	fieldMilliseconds:    {"OriginResponseDurationMs", "upstream_service_time", "x-envoy-upstream-service-time", "duration_ms"},
 	fieldNanoseconds:     {"OriginDuration", "OriginResponseTime", "Duration"},
-	fieldDuration:        {"duration"},
+	fieldDuration:        {"duration", "latency"},
+
+	fieldEncodedUserAgent: {"encoded_user_agent"},
 
 	fieldLevel:   {"level"},
 	fieldLogger:  {"logger"},
@@ -113,7 +117,7 @@ var fieldNames = [fieldCount][]string{
 	fieldLine:      {"robots_line", "line"},
 	fieldGrace:     {"grace"},
 
-	fieldWrapped: {"log", "MESSAGE", "message"}, // Docker, journalctl -o json, other collectors
+	fieldWrapped: {"log", "MESSAGE", "textPayload", "message"}, // Docker, journalctl -o json, Google Cloud, other collectors
 }
 
 // A rankedField is the field that a name stands for. Of two names for one field, the higher rank wins.

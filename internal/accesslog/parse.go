@@ -3,6 +3,7 @@ package accesslog
 import (
 	"errors"
 	"strings"
+	"time"
 )
 
 // A parser turns lines into entries. The zero value is ready for use.
@@ -45,12 +46,19 @@ func (p *parser) parseUnwrapped(e *Entry, line string) error {
 	switch {
 	case strings.HasPrefix(head, "{"):
 		return p.parseJSON(e, line)
+	case strings.HasPrefix(head, "#Version: "), strings.HasPrefix(head, "#Fields: "): // CloudFront's heading
+		*e = Entry{}
+		return nil
+	case strings.IndexByte(head, '\t') == len(time.DateOnly) && strings.HasPrefix(head[len("2006"):], "-"):
+		return p.parseLayouts(e, cloudFrontLayouts(), line)
 	case strings.Contains(head, "\t"):
 		return p.parseConsole(e, line)
 	case strings.HasSuffix(head, " {") && !strings.HasSuffix(head, tabAsSpaces+"{"): // JSON can be found behind any prefix
 		return p.parseJSON(e, line[len(head)-1:])
 	case strings.HasPrefix(head, "["):
-		return p.parseKnownLayout(e, line)
+		return p.parseLayouts(e, bracketLayouts(), line)
+	case len(head) > 1 && isNumber(head[len(head)-2:len(head)-1]): // a size, and not a time in brackets
+		return p.parseLayouts(e, elbLayouts(), line)
 	}
 	return p.parseCombined(e, line)
 }
@@ -88,11 +96,12 @@ func (p *parser) parseConsole(e *Entry, line string) error {
 	return p.entry(e, f)
 }
 
-func (p *parser) parseKnownLayout(e *Entry, line string) error {
-	for _, layout := range knownLayouts() {
+// parseLayouts tries each layout, and then the combined format, whose virtual host may be in brackets.
+func (p *parser) parseLayouts(e *Entry, layouts []*Layout, line string) error {
+	for _, layout := range layouts {
 		if err := p.parseLayout(e, layout, line); !errors.Is(err, errFormat) {
 			return err
 		}
 	}
-	return p.parseCombined(e, line) // its virtual host may be an IPv6 address
+	return p.parseCombined(e, line)
 }

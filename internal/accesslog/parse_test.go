@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"net/netip"
 	"reflect"
+	"slices"
 	"strings"
 	"testing"
 	"time"
@@ -58,10 +59,14 @@ func combinedAt(host string) Entry {
 	return with(combinedEntry, func(e *Entry) { e.Host = host })
 }
 
-var goodLines = []struct {
+type sampleLine struct {
 	name, line string
 	want       Entry
-}{
+}
+
+var goodLines = slices.Concat(serverLines, proxyLines)
+
+var serverLines = []sampleLine{
 	{"combined", combinedLine, combinedEntry},
 	{"trailing fields", combinedLine + ` "10.0.2.1:80" 3 1772452800.123 2.75 "1.000"`, combinedEntry},
 	{"nginx's main format", combinedLine + ` "x, 198.51.100.1"`, with(combinedEntry, func(e *Entry) { e.Header = []HeaderField{{"X-Forwarded-For", "x, 198.51.100.1"}} })},
@@ -173,33 +178,48 @@ func TestParse(t *testing.T) {
 
 func TestLinesBehindAPrefix(t *testing.T) {
 	for prefix, tab := range map[string]string{
-		"2026-03-02T12:00:00.123456789Z stdout F ":             "\t",
-		"<190>1 2026-03-02T12:00:00Z web nginx 77 - - ":        "\t",
-		`<190>1 2026-03-02T12:00:00Z web nginx 77 - [meta x] `: "\t",
-		"<190>Mar  2 12:00:00 web nginx: ":                     "\t",
-		"[pod/web-1/nginx] ":                                   "\t",
-		"/var/log/nginx/a.log:":                                "\t",
-		"access.log.1:":                                        "\t",
-		"web-1  | ":                                            "\t",
-		"web-1  | 2026-03-02T12:00:00.123456789Z ":             "\t",
-		"2026-03-02T12:00:00.123456789Z ":                      "\t",
-		"Mar 02 12:00:00 web caddy[71]: ":                      "        ",
-		"2026-03-02T13:00:00+01:00 web caddy[71]: ":            "\t",
-		"Mon 2026-03-02 12:00:00 UTC web nginx[81]: ":          "\t",
-		"Mon 2026-03-02 15:00:00 +03 web a@1.service[81]: ":    "\t",
-		"1772452800.000000 web nginx[81]: ":                    "\t",
-		"[   12.345678] web nginx[81]: ":                       "\t",
-		"[   12.345678 <    0.000123 >] web nginx[81]: ":       "\t",
-		"Mar 02 12:00:00 nginx[81]: ":                          "\t",
-		"MESSAGE=":                                             "\t",
-		"Mar  2 12:00:00 web nginx: ":                          "#011",
+		"2026-03-02T12:00:00.123456789Z stdout F ":                       "\t",
+		"<190>1 2026-03-02T12:00:00Z web nginx 77 - - ":                  "\t",
+		`<190>1 2026-03-02T12:00:00Z web nginx 77 - [meta x] `:           "\t",
+		"<190>Mar  2 12:00:00 web nginx: ":                               "\t",
+		"[pod/web-1/nginx] ":                                             "\t",
+		"/var/log/nginx/a.log:":                                          "\t",
+		"access.log.1:":                                                  "\t",
+		"web-1  | ":                                                      "\t",
+		"web-1  | 2026-03-02T12:00:00.123456789Z ":                       "\t",
+		"2026-03-02T12:00:00.123456789Z ":                                "\t",
+		"Mar 02 12:00:00 web caddy[71]: ":                                "        ",
+		"2026-03-02T13:00:00+01:00 web caddy[71]: ":                      "\t",
+		"Mon 2026-03-02 12:00:00 UTC web nginx[81]: ":                    "\t",
+		"Mon 2026-03-02 15:00:00 +03 web a@1.service[81]: ":              "\t",
+		"1772452800.000000 web nginx[81]: ":                              "\t",
+		"[   12.345678] web nginx[81]: ":                                 "\t",
+		"[   12.345678 <    0.000123 >] web nginx[81]: ":                 "\t",
+		"Mar 02 12:00:00 nginx[81]: ":                                    "\t",
+		"web.1.k3v9x0c2m1ab@node-1    | ":                                "\t",
+		"2026-03-02T12:00:00.123456789Z web.1.k3v9x0c2m1ab@node-1    | ": "\t",
+		"\x1b[36mweb-1  | \x1b[0m":                                       "\t",
+		"\x1b[33;1mweb_1  |\x1b[0m ":                                     "\t",
+		"web-687cf57f46-dx6v7 nginx ":                                    "\t",
+		"default web-0 nginx ":                                           "\t",
+		"default/web-0[nginx]: ":                                         "\t",
+		"2026-03-02T12:00:00.000000+00:00 ecs/web/0a1b2c ":               "\t",
+		"2026-03-02T12:00:00.000000+00:00 app[web.1]: ":                  "\t",
+		"2026-03-02T12:00:00Z app[148e21] ams [info]":                    "\t",
+		"MESSAGE=":                    "\t",
+		"Mar  2 12:00:00 web nginx: ": "#011",
 	} {
 		for _, tt := range goodLines {
 			if strings.HasPrefix(tt.name, "leading") || strings.HasSuffix(tt.name, "journalctl") {
 				continue // it has a prefix already
 			}
+			if tt.name == "nothing forwarded" && strings.HasSuffix(prefix, " nginx ") {
+				continue // stern's words and its dash are a host, a client's name and an ident
+			}
 			line := prefix + strings.ReplaceAll(tt.line, "\t", tab)
-			if got, err := new(parser).parse(line); err != nil || !reflect.DeepEqual(got, tt.want) {
+			got, err := new(parser).parse(line)
+			got.Time = got.Time.Truncate(time.Second) // a line that starts with its time may take the prefix's
+			if err != nil || !reflect.DeepEqual(got, tt.want) {
 				t.Errorf("%s\ngot  %+v, %v\nwant %+v", line, got, err, tt.want)
 			}
 		}
@@ -207,7 +227,7 @@ func TestLinesBehindAPrefix(t *testing.T) {
 }
 
 func TestLinesInAnEnvelope(t *testing.T) {
-	for _, envelope := range []string{`{"log":%s,"stream":"stdout","time":"2026-03-02T10:00:00.1Z"}`, `{"_PID":"7","MESSAGE":%s}`, `%s`} {
+	for _, envelope := range []string{`{"log":%s,"stream":"stdout","time":"2026-03-02T10:00:00.1Z"}`, `{"_PID":"7","MESSAGE":%s}`, `{"textPayload":%s,"severity":"INFO"}`, `%s`} {
 		for _, tt := range goodLines {
 			quoted, err := json.Marshal(tt.line + "\n")
 			testkit.Must(t, err)
@@ -373,7 +393,7 @@ func escapeAsApache(text string) string {
 }
 
 func BenchmarkParse(b *testing.B) {
-	for name, line := range map[string]string{"combined": combinedLine, "caddy": accessLine} {
+	for name, line := range map[string]string{"combined": combinedLine, "caddy": accessLine, "prefixed": "web-1  | " + combinedLine, "envoy": envoyLine, "alb": albLine} {
 		b.Run(name, func(b *testing.B) {
 			var p parser
 			for b.Loop() {

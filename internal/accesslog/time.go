@@ -15,6 +15,8 @@ var timeFormats = []string{
 	time.RFC3339,                 // rfc3339, rfc3339_nano
 	"2006-01-02T15:04:05Z0700",   // iso8601
 	time.DateTime,
+	"02/Jan/2006:15:04:05", // HAProxy
+	"2006-01-02\t15:04:05", // CloudFront
 }
 
 // A timeParser remembers its last answer, since neighbouring lines often share their second.

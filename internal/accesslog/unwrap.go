@@ -25,9 +25,14 @@ var prefix = regexp.MustCompile(`^(?:` + strings.Join([]string{
 	`<\d+>1 (?:\S+ ){5}(?:-|(?:\[[^\]]*\])+) \x{feff}?`, // syslog as in RFC 5424
 	isoStamp + ` (?:std(?:out|err) [FP] )?`,             // Kubernetes, and docker logs --timestamps
 	unixStamp + ` `,
-	`[\w.-]+ +\| `, // docker compose logs
-	`\[pod/\S+\] `, // kubectl logs --prefix
-	`[^\s":]+:`,    // grep's file name or line number
+	`(?:\x1b\[[\d;]+m)?[\w.@-]+ +\|(?:\x1b\[0m | \x1b\[0m| )`, // docker compose logs, docker service logs
+	`(?:[\w-]+ )?[\w.-]+-(?:[a-z\d]{5}|\d+) [a-z][a-z\d-]* `,  // stern: a namespace, a pod and a container
+	`[\w.-]+/[\w./-]+ `,                                       // aws logs tail: a stream
+	`app\[\w+\] \w+ \[\w+\] ?`,                                // fly logs
+	`(?:https?|h2|grpcs|wss?) `,                               // AWS's Application Load Balancer
+	`ACCESS `,                                                 // Emissary
+	`\[pod/\S+\] `,                                            // kubectl logs --prefix
+	`[^\s":]+: ?`,                                             // grep's file name or line number, heroku logs, kail
 }, "|") + `)`)
 
 const tabAsSpaces = "        "
