@@ -2,17 +2,12 @@ package redis
 
 import (
 	"encoding/json"
-	"time"
 
 	"github.com/caddyrobotsenforce/caddy-robots-enforce/internal/clientip"
 	"github.com/caddyrobotsenforce/caddy-robots-enforce/internal/store/internal/ledger"
 )
 
-// pressDelay is how long a pressed ban goes on for nodes of the first release. They ignore an entry that has ended.
-const pressDelay = 5 * time.Second
-
-// storedEntry is an entry as the server holds it. The first release skips other events than
-// these three, so the newer kinds of entry are marked variants of "trap", which it reads harmlessly.
+// storedEntry is an entry as the server holds it. An operator's ban and a pressed ban are marked variants of "trap".
 type storedEntry struct {
 	Address clientip.Network `json:"address"`
 	Event   string           `json:"event"` // "trap", "strikes" or "lift"
@@ -22,9 +17,9 @@ type storedEntry struct {
 	Host    string           `json:"host,omitempty"`
 	URI     string           `json:"uri,omitempty"`
 
-	// Manual marks an operator's ban. Read as the trap's, it refuses the same clients.
+	// Manual marks an operator's ban.
 	Manual bool `json:"manual,omitempty"`
-	// PressedUntil marks a pressed ban, and is its real end. Read as a ban, it replaces the old one and ends at Until.
+	// PressedUntil marks a pressed ban, and is its end, whatever Until says.
 	PressedUntil ledger.Instant `json:"pressed_until,omitempty"`
 }
 
@@ -35,7 +30,6 @@ func encode(e ledger.Entry) ([]byte, error) {
 	stored.Event, stored.Manual = eventNames[e.Event], e.Event == ledger.ManualBan
 	if e.Pressed {
 		stored.PressedUntil = e.Until
-		stored.Until = min(e.Until, e.Since.Add(pressDelay))
 	}
 	return json.Marshal(stored)
 }

@@ -69,7 +69,7 @@ func TestOpensKeysOfFirstRelease(t *testing.T) {
 	}
 }
 
-// Nodes of earlier releases read and write these very keys: to change them, change formatVersion.
+// To change these keys, change formatVersion.
 func TestWritesKeysOfFirstRelease(t *testing.T) {
 	t.Parallel()
 	ctx := t.Context()
@@ -136,13 +136,12 @@ func (f *fleet) dump(key string) []string {
 	return slices.Collect(strings.Lines(lines.String()))
 }
 
-// The first release ignores the marks. It then reads a whole ban, and a ban that ends after five seconds.
 func TestMarkedEntries(t *testing.T) {
 	for want, e := range map[string]ledger.Entry{
 		`{"address":"192.0.2.1","event":"trap","since":1000,"until":90000,"manual":true}`: {
 			Slot: ledger.Slot{Address: scraper, Event: ledger.ManualBan}, Since: 1000, Until: 90000,
 		},
-		`{"address":"192.0.2.1","event":"trap","since":1000,"until":6000,"pressed_until":90000}`: {
+		`{"address":"192.0.2.1","event":"trap","since":1000,"until":90000,"pressed_until":90000}`: {
 			Slot: ledger.Slot{Address: scraper, Event: ledger.TrapBan}, Since: 1000, Until: 90000, Pressed: true,
 		},
 	} {
@@ -152,6 +151,15 @@ func TestMarkedEntries(t *testing.T) {
 		if got := appendEntry(nil, want); !slices.Equal(got, []ledger.Entry{e}) {
 			t.Errorf("read %+v; want %+v", got, e)
 		}
+	}
+}
+
+// Earlier releases stored a pressed ban with an until that is not its end.
+func TestOpensPressedBanOfEarlierRelease(t *testing.T) {
+	got := appendEntry(nil, `{"address":"192.0.2.1","event":"trap","since":1000,"until":6000,"pressed_until":90000}`)
+	want := ledger.Entry{Slot: ledger.Slot{Address: scraper, Event: ledger.TrapBan}, Since: 1000, Until: 90000, Pressed: true}
+	if !slices.Equal(got, []ledger.Entry{want}) {
+		t.Errorf("read %+v; want %+v", got, want)
 	}
 }
 

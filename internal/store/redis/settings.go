@@ -16,8 +16,7 @@ import (
 const (
 	defaultPrefix = "robots_enforce"
 
-	// formatVersion is part of every key. Nodes of different releases share a
-	// server, so any change that an older node would misread needs a new one.
+	// formatVersion is part of every key. A change to their format needs a new one, and a way to read the old.
 	formatVersion = "v1"
 
 	// maxWait is the longest that a paced request, or Close, waits for the server.

@@ -25,15 +25,8 @@ func (r record) decidingBan(now Instant) (Entry, bool) {
 
 // covers reports whether a ban in force makes e needless.
 func (r record) covers(e Entry, now Instant) bool {
-	outlasts := func(ev Event) bool {
-		old, ok := r.ban(ev, now)
-		return ok && old.Until >= e.Until
-	}
-	// The first release keeps both in one slot, where the trap's would cut the operator's short.
-	if e.Event == TrapBan && outlasts(ManualBan) {
-		return true
-	}
-	return outlasts(e.Event)
+	old, ok := r.ban(e.Event, now)
+	return ok && old.Until >= e.Until
 }
 
 // next returns the time for a new entry: what this node has seen came first, whatever the clock says.
