@@ -22,7 +22,7 @@ type programRow struct {
 
 func TestProgramsFromPublicReports(t *testing.T) {
 	testkit.Slow(t)
-	rows := testkit.Rows[programRow](t, "requests/programs.jsonl")
+	rows := slices.Concat(testkit.Rows[programRow](t, "requests/programs.jsonl"), testkit.Rows[programRow](t, "requests/tools.jsonl"))
 	for _, scheme := range []string{"http", "https"} {
 		for _, row := range rows {
 			if slices.Contains(row.Schemes, scheme) {

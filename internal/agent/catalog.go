@@ -29,6 +29,7 @@ type row struct {
 	signsAs string
 	common  bool
 	library bool
+	wiki    bool
 	brand   bool
 	taught  bool // named by the operator, and not in clients.csv
 }
@@ -101,6 +102,8 @@ func parseRow(record []string) (*row, error) {
 			r.common = true
 		case "library":
 			r.library = true
+		case "wiki":
+			r.library, r.wiki = true, true
 		default:
 			return nil, fmt.Errorf("unknown mark %q", mark)
 		}
@@ -151,8 +154,14 @@ func (c *catalog) teach(kinds map[string]Kind) *catalog {
 // where a name ends, so without one a remark may follow: "Yahoo! Slurp China".
 func (c *catalog) lookup(p *product) *row {
 	r := c.byName[p.key]
-	if r != nil || p.slashed {
+	if r != nil {
 		return r
+	}
+	if last := c.byName[p.key[strings.LastIndexByte(p.key, ' ')+1:]]; last != nil && last.wiki {
+		return last // it follows its script's name, which may have no version: "FooBot mwclient/0.11"
+	}
+	if p.slashed {
+		return nil
 	}
 	for key := p.key; strings.Contains(key, " "); {
 		key = key[:strings.LastIndexByte(key, ' ')]

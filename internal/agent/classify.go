@@ -37,7 +37,8 @@ func (c *catalog) classify(userAgent string) *Client {
 			p.row = r
 		}
 	}
-	if r := cl.sender(); r != nil {
+	// One of Pywikibot's own scripts has the name of a crawler, "archivebot".
+	if r := cl.sender(); r != nil && (r.Kind != Crawler || !cl.usesWikiLibrary()) {
 		return &r.Client
 	}
 	if r := c.byPage[page(cl.contact)]; r != nil {
@@ -86,6 +87,10 @@ func (cl *claim) isClientWithCommonName(i int, r *row) bool {
 		return true
 	}
 	return p.slashed && (r.library || cl.products[0].isLibrary())
+}
+
+func (cl *claim) usesWikiLibrary() bool {
+	return cl.hasOwn(func(p *product) bool { return p.row != nil && p.row.wiki })
 }
 
 func (p *product) isLibrary() bool { return p.row != nil && p.row.library }

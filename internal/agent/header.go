@@ -112,6 +112,10 @@ func (r *headerReader) word(start, end int) {
 			r.contact = word
 		}
 		r.endName()
+	case strings.HasPrefix(word, "user:"): // an account on a wiki, which is no name of the program: "User:FooBot"
+		r.endName()
+		r.next.mention = true
+		r.nameWord(start, word)
 	case r.pending() == "via": // a relay, whose host is no part of the name: "via ggpht.com GoogleImageProxy"
 		r.start = r.end
 		r.word(start, end)

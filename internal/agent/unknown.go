@@ -24,6 +24,9 @@ func (cl *claim) unknownClient() *Client {
 	case !found:
 		kind = cl.guessedKind()
 	}
+	if program := cl.knownProgram(); kind == Crawler && program != nil {
+		kind, contactOnly = program.Kind, false
+	}
 	if kind == Browser {
 		return browser
 	}
@@ -39,11 +42,30 @@ func (cl *claim) unknownClient() *Client {
 	return &Client{Name: shownName(names[0]), Kind: kind, Names: names, MayBeScript: mayBeScript}
 }
 
-// isScriptCalledBot holds for a name such as "FooBot/1.0 (https://foo.example)", which wikis ask
-// of their scripts. A crawler says that it crawls, or puts a plus before its address.
+// isScriptCalledBot holds for a name such as "FooBot/1.0 (https://foo.example)", which wikis ask of their scripts.
 func (cl *claim) isScriptCalledBot(library *row) bool {
-	crawls := hasAny(lower(cl.text), crawlerWords) || cl.hasOwn(cl.extendsBotName) || (library != nil && library.Kind == Crawler)
-	return cl.contact != "" && !strings.HasPrefix(cl.contact, "+") && !cl.saysCompatible() && !crawls
+	return cl.contact != "" && !cl.saysItCrawls() && (library == nil || library.Kind != Crawler)
+}
+
+// saysItCrawls reports whether the header has a crawler's marks, of which the word "bot" is not one.
+func (cl *claim) saysItCrawls() bool {
+	return hasAny(lower(cl.text), crawlerWords) || cl.hasOwn(cl.extendsBotName) || strings.HasPrefix(cl.contact, "+") || cl.saysCompatible()
+}
+
+// knownProgram returns the wiki library, tool or service that the header names, or nil.
+// What its owner writes before that name, such as "docs-bot", does not make it a crawler.
+func (cl *claim) knownProgram() *row {
+	for i := range cl.products {
+		r := cl.products[i].row
+		if r == nil {
+			continue
+		}
+		isProgram := !r.library && (r.Kind == Tool || r.Kind == Service)
+		if r.wiki || (isProgram && !cl.saysItCrawls()) {
+			return r
+		}
+	}
+	return nil
 }
 
 func (cl *claim) library() *row {
