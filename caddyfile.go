@@ -31,6 +31,7 @@ func init() {
 //
 //	robots_enforce [<matcher>] [block|tarpit|monitor] {
 //		file     <path>
+//		preset   <name> [<path prefix>]
 //		refresh  <duration>
 //		grace    <duration>
 //		repair   on|off
@@ -99,6 +100,7 @@ func (h *Handler) unmarshal(d *caddyfile.Dispenser, sizes poolSizes) error {
 	}
 	return p.Block(directive.Options{
 		"file":        {Read: p.Text(&h.File, "<path>")},
+		"preset":      {Read: p.preset(h), Repeats: true},
 		"refresh":     {Read: p.Duration(&h.Refresh)},
 		"grace":       {Read: p.grace(h)},
 		"repair":      {Read: p.repair(h)},
@@ -132,6 +134,17 @@ func (h *Handler) checkCaddyfile() error {
 
 // parser adds the options that have a syntax of their own.
 type parser struct{ directive.Parser }
+
+func (p parser) preset(h *Handler) directive.Reader {
+	return func(string) error {
+		var use Preset
+		if !p.Args(&use.Name) || (p.Args(&use.Prefix) && p.NextArg()) {
+			return p.Err("write preset <name> [<path prefix>], with one line for each application")
+		}
+		h.Presets = append(h.Presets, use)
+		return nil
+	}
+}
 
 func (p parser) grace(h *Handler) directive.Reader {
 	return func(name string) error {

@@ -45,6 +45,11 @@ func TestAWrongOptionNamesItsLineAndTheRemedy(t *testing.T) {
 		"file":                             "write file <path>",
 		"file a b":                         "write file <path>",
 		"status 403":                       "given twice",
+		"preset":                           "write preset <name>",
+		"preset gitea /a/ /b/":             "one line for each",
+		"preset drupal":                    "cgit, dokuwiki, gitea, gitweb, mediawiki, wordpress",
+		"preset gitea cgit":                "one line for each",
+		"preset cgit https://a.test/git/":  "plain path such as /git/",
 		"refresh 60":                       "such as 30s",
 		"refresh 0":                        "longer than 0",
 		"grace -1h":                        "negative",
@@ -116,8 +121,9 @@ func TestWrongJSONFailsTheLoad(t *testing.T) {
 		`"capacity": {"requests": -1}`:            "must not be negative",
 		`"capacity": {"requests": 1, "wait": -1}`: "must not be negative",
 		`"capacity": {"requests": 1, "pool": "p"}}, {"handler": "robots_enforce", "capacity": {"requests": 2, "pool": "p"}`: "the same number",
-		`"exempt": [{}]`:    "would exempt everything",
-		`"bind": ["feeds"]`: "the kinds are",
+		`"presets": [{"name": "drupal"}]`: "the presets are cgit",
+		`"exempt": [{}]`:                  "would exempt everything",
+		`"bind": ["feeds"]`:               "the kinds are",
 	} {
 		err := caddy.Validate(&caddy.Config{AppsRaw: caddy.ModuleMap{"http": json.RawMessage(
 			`{"servers": {"s": {"routes": [{"handle": [{"handler": "robots_enforce", ` + option + `}]}]}}}`)}})

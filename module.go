@@ -44,6 +44,9 @@ type Handler struct {
 	// The path of a robots.txt to serve and enforce. Default: the site's own /robots.txt.
 	File string `json:"file,omitempty"`
 
+	// Applications whose endless pages are disallowed, by lines that are added to the served file.
+	Presets []Preset `json:"presets,omitempty"`
+
 	// How old a copy of the site's own file may get before it is renewed. Default: 1m.
 	Refresh caddy.Duration `json:"refresh,omitempty"`
 

@@ -13,6 +13,7 @@ import (
 	"github.com/caddyrobotsenforce/caddy-robots-enforce/internal/agent"
 	"github.com/caddyrobotsenforce/caddy-robots-enforce/internal/engine"
 	"github.com/caddyrobotsenforce/caddy-robots-enforce/internal/policy"
+	"github.com/caddyrobotsenforce/caddy-robots-enforce/internal/preset"
 	"github.com/caddyrobotsenforce/caddy-robots-enforce/internal/store"
 	"github.com/caddyrobotsenforce/caddy-robots-enforce/internal/tarpit"
 	"github.com/caddyrobotsenforce/caddy-robots-enforce/internal/verify"
@@ -37,6 +38,15 @@ const (
 	actionThrottle Action = "throttle"
 	actionPass     Action = "pass"
 )
+
+// Preset names an application whose endless pages are known.
+type Preset struct {
+	// One of cgit, dokuwiki, forgejo, gitea, gitweb, mediawiki and wordpress.
+	Name string `json:"name"`
+
+	// The path under which the whole application lives, such as /git/. Default: /.
+	Prefix string `json:"prefix,omitempty"`
+}
 
 // Tarpit shapes the slow responses of the tarpit action.
 type Tarpit struct {
@@ -207,6 +217,9 @@ func (h *Handler) policyConfig() policy.Config {
 		NoRepair:  h.Repair != nil && !*h.Repair,
 		Trap:      h.Trap,
 		Grace:     h.grace(),
+	}
+	for _, use := range h.Presets {
+		config.Presets = append(config.Presets, preset.Use(use))
 	}
 	if h.Action == actionMonitor {
 		config.Grace = 0

@@ -1,6 +1,7 @@
 package robotstxt
 
 import (
+	"cmp"
 	"slices"
 	"strings"
 )
@@ -26,7 +27,7 @@ func DisallowAgents(data []byte, agents ...string) []byte {
 // DisallowPath returns the file with path disallowed in every group,
 // and in a new group for "*" if there was none.
 func DisallowPath(data []byte, path string) []byte {
-	return addRules(data, func(*ruleSet) []string { return []string{"Disallow: " + path} })
+	return addRules(data, func(*File, *ruleSet) []string { return []string{"Disallow: " + path} })
 }
 
 // Addition is a Disallow line for [DisallowPatterns]. Neither field may hold a line end.
@@ -38,7 +39,7 @@ func DisallowPatterns(data []byte, additions ...Addition) []byte {
 	if len(additions) == 0 {
 		return data
 	}
-	return addRules(data, func(set *ruleSet) (lines []string) {
+	return addRules(data, func(_ *File, set *ruleSet) (lines []string) {
 		for _, a := range additions {
 			if !set.settles(a.Pattern) {
 				lines = append(lines, "# "+a.Comment, "Disallow: "+a.Pattern)
@@ -51,22 +52,24 @@ func DisallowPatterns(data []byte, additions ...Addition) []byte {
 // settles reports whether a Disallow line with this pattern would add nothing, or repeat or contradict a rule.
 func (s *ruleSet) settles(text string) bool {
 	added := compile(Rule{}, text)
-	var closesSite, allows bool
-	for _, p := range s.patterns {
-		if p.prefix == added.prefix && slices.Equal(p.literals, added.literals) && p.anchored == added.anchored {
-			return true
-		}
-		closesSite = closesSite || p.rule.Pattern == "/"
-		allows = allows || !p.rule.Disallow
-	}
-	return closesSite && !allows
+	return s.closesSite() || slices.ContainsFunc(s.patterns, func(p pattern) bool {
+		return p.prefix == added.prefix && slices.Equal(p.literals, added.literals) && p.anchored == added.anchored
+	})
+}
+
+func (s *ruleSet) closesSite() bool {
+	allows := slices.ContainsFunc(s.patterns, func(p pattern) bool { return !p.rule.Disallow })
+	return !allows && s.has("/")
+}
+
+func (s *ruleSet) has(text string) bool {
+	return slices.ContainsFunc(s.patterns, func(p pattern) bool { return p.rule.Pattern == text })
 }
 
 // addRules gives each group the lines that linesFor returns for its rules, and gives a group to those who have no rules.
-func addRules(data []byte, linesFor func(*ruleSet) []string) []byte {
+func addRules(data []byte, linesFor func(*File, *ruleSet) []string) []byte {
 	f, text := Parse(data), string(data)
 	eol := lineEnd(text)
-	all := strings.Join(linesFor(new(ruleSet)), eol)
 	var (
 		b      strings.Builder
 		copied int
@@ -77,25 +80,41 @@ func addRules(data []byte, linesFor func(*ruleSet) []string) []byte {
 		case r.ruleless:
 			// A rule here would part this run from the next, which Google reads as one.
 			for _, l := range r.agents {
-				others = append(others, l.value)
+				if !f.hasRulesFor(l) {
+					others = append(others, l.value)
+				}
 			}
 		case at != 0:
 			// It goes first, for the crawlers that stop at the first match.
 			b.WriteString(text[copied:at])
-			for _, l := range linesFor(r.rules) {
+			for _, l := range linesFor(f, r.rules) {
 				b.WriteString(l + eol)
 			}
 			copied = at
 		}
 	}
-	text = closeLastGroup(b.String()+text[copied:], f, all)
+	text = b.String() + text[copied:]
+	if len(f.runs) > 0 {
+		last := f.runs[len(f.runs)-1].rules
+		text = closeLastGroup(text, f, cmp.Or(strings.Join(linesFor(f, last), eol), "Disallow:"))
+	}
 	if f.Group("*") == nil {
 		others = append(others, "*")
 	}
 	if len(others) > 0 {
-		text = appendGroup(text, others, all)
+		text = appendGroup(text, others, strings.Join(linesFor(f, new(ruleSet)), eol))
 	}
 	return []byte(text)
+}
+
+// runsOf returns every run that has the same name as a User-agent line.
+func (f *File) runsOf(l agentLine) []*run {
+	name, _ := agentNames(l.value)
+	return cmp.Or(f.Group(name), new(Group)).runs
+}
+
+func (f *File) hasRulesFor(l agentLine) bool {
+	return slices.ContainsFunc(f.runsOf(l), func(r *run) bool { return !r.ruleless })
 }
 
 // closeLastGroup gives a last group without rules this one, so that it does not run into an added group.

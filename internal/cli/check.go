@@ -52,7 +52,7 @@ type verdict struct {
 
 func checkCommand(load ConfigLoader) *cobra.Command {
 	cmd := &cobra.Command{
-		Use:   "check [--robots FILE] [--config FILE] --user-agent UA [--header 'NAME: VALUE']... PATH...",
+		Use:   "check [--robots FILE] [--config FILE] [--preset NAME] --user-agent UA [--header 'NAME: VALUE']... PATH...",
 		Short: "Show who a client is taken for, and the line that decides each path",
 		Example: `  caddy robots check --robots robots.txt --user-agent GPTBot /private/ https://example.com/a?b
   caddy robots check --config Caddyfile --user-agent Wget https://example.com/private/
@@ -63,7 +63,7 @@ func checkCommand(load ConfigLoader) *cobra.Command {
 	cmd.Flags().VarP(headerFlag(c.header), "header", "H", "a `header` of the request, as 'Name: value'; repeatable")
 	cmd.Flags().StringVar(&c.method, "method", http.MethodGet, "the request's `method`")
 	output := addFormatFlag(cmd, formatText, formatJSON)
-	cmd.MarkFlagsOneRequired("robots", "config")
+	cmd.MarkFlagsOneRequired("robots", "config", "preset")
 	cmd.MarkFlagsOneRequired("user-agent", "header")
 
 	cmd.RunE = func(cmd *cobra.Command, paths []string) error {

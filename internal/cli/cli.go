@@ -12,6 +12,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/caddyrobotsenforce/caddy-robots-enforce/internal/policy"
+	"github.com/caddyrobotsenforce/caddy-robots-enforce/internal/preset"
 	"github.com/caddyrobotsenforce/caddy-robots-enforce/internal/printable"
 )
 
@@ -104,7 +105,13 @@ func addPolicyFlags(cmd *cobra.Command) func() (*policy.Policy, error) {
 	flags.StringSliceVar(&c.Disallow, "disallow", nil, "`kinds or names` to shut out, as the disallow option does")
 	flags.BoolVar(&c.NoRepair, "no-repair", false, "read robots.txt without repairing its mistakes")
 	bots := flags.StringArray("bot", nil, "teach a client, as `NAME=KIND`; repeatable")
+	presets := flags.StringArray("preset", nil, "add an application's rules, as `NAME` or NAME=PREFIX; repeatable")
 	return func() (*policy.Policy, error) {
+		c.Presets = nil
+		for _, value := range *presets {
+			name, prefix, _ := strings.Cut(strings.Replace(value, " ", "=", 1), "=")
+			c.Presets = append(c.Presets, preset.Use{Name: name, Prefix: prefix})
+		}
 		c.Bots = map[string]string{}
 		for _, bot := range *bots {
 			i := strings.LastIndexAny(bot, "=: ")

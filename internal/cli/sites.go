@@ -123,7 +123,7 @@ func (s *sites) open() (err error) {
 }
 
 func (s *sites) openConfig() (err error) {
-	for _, name := range []string{"bind", "spare", "disallow", "bot", "no-repair", "verify", "resolver", "ranges"} {
+	for _, name := range []string{"preset", "bind", "spare", "disallow", "bot", "no-repair", "verify", "resolver", "ranges"} {
 		if s.cmd.Flags().Changed(name) {
 			return fmt.Errorf("--%s cannot be used with --config: write that option in the config", name)
 		}
@@ -147,7 +147,7 @@ func (s *sites) route(r *http.Request) (offline.Placement, error) {
 	if err != nil || d == nil {
 		return place, err
 	}
-	if d.File == "" && s.robots == "" {
+	if d.File == "" && s.robots == "" && len(d.Options.Policy.Presets()) == 0 {
 		return place, fmt.Errorf("%s has no file option, so give its robots.txt with --robots FILE or --robots URL", d.Site)
 	}
 	for _, handler := range place.Skipped {
@@ -169,10 +169,11 @@ func (s *sites) newSite(d *Directive) (site *offline.Site, err error) {
 	if err != nil {
 		return nil, err
 	}
-	site.OwnText = text
+	site.OwnText = d.Options.Policy.OwnText(text)
 	key := versionKey{d.Options.Policy, place}
-	if place != "" && s.versions[key] == nil {
-		s.versions[key] = versionOf(s.cmd, key.policy, place, site.OwnText)
+	hasRules := place != "" || len(key.policy.Presets()) > 0
+	if hasRules && s.versions[key] == nil {
+		s.versions[key] = versionOf(s.cmd, key.policy, place, text)
 	}
 	site.Robots = s.versions[key]
 	if d.Verify != nil && s.verifyConfig != nil {
@@ -200,6 +201,9 @@ func (s *sites) readRobotsFor(d *Directive) (place string, text []byte, err erro
 		}
 	}
 	if s.robots == "" {
+		if s.config != nil {
+			s.warn("%s: only its preset is used. To add the site's own robots.txt, give --robots.", d.Site)
+		}
 		return "", nil, nil
 	}
 	text, err = s.readRobots()

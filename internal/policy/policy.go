@@ -12,15 +12,17 @@ import (
 	"unicode"
 
 	"github.com/caddyrobotsenforce/caddy-robots-enforce/internal/agent"
+	"github.com/caddyrobotsenforce/caddy-robots-enforce/internal/preset"
 	"github.com/caddyrobotsenforce/caddy-robots-enforce/internal/urlpath"
 )
 
 // Config holds the options that bear on a decision, as the operator wrote them.
 type Config struct {
-	Bind      []string          // kinds
-	PagesOnly []string          // kinds
-	Spare     []string          // kinds or names
-	Disallow  []string          // kinds or names
+	Bind      []string // kinds
+	PagesOnly []string // kinds
+	Spare     []string // kinds or names
+	Disallow  []string // kinds or names
+	Presets   []preset.Use
 	Bots      map[string]string // name to kind
 	NoRepair  bool
 	Trap      string
@@ -36,6 +38,7 @@ type Policy struct {
 	sparedKinds kindSet
 	sparedNames []string
 	disallowed  []string
+	presets     []preset.Use
 	noRepair    bool
 	trap        string
 	trapStart   string // the start of its first segment, up to any escape
@@ -55,7 +58,7 @@ func New(c Config) (*Policy, error) {
 	if err != nil {
 		return nil, fmt.Errorf("bot: %w", err)
 	}
-	p := &Policy{Identifier: agent.NewIdentifier(kinds), noRepair: c.NoRepair, grace: c.Grace}
+	p := &Policy{Identifier: agent.NewIdentifier(kinds), presets: c.Presets, noRepair: c.NoRepair, grace: c.Grace}
 
 	p.bound, err = parseKinds(c.Bind)
 	if err != nil {
@@ -73,6 +76,11 @@ func New(c Config) (*Policy, error) {
 	for _, word := range c.Disallow {
 		if err := p.disallow(word); err != nil {
 			return nil, fmt.Errorf("disallow: %w", err)
+		}
+	}
+	for _, use := range c.Presets {
+		if _, err := use.Text(); err != nil {
+			return nil, fmt.Errorf("preset: %w", err)
 		}
 	}
 	if c.Trap != "" {
@@ -98,6 +106,9 @@ func (p *Policy) Spares(c *agent.Client) bool {
 		return strings.EqualFold(c.Name, name) || containsFold(c.Names, name)
 	})
 }
+
+// Presets returns the presets whose lines are added to the file.
+func (p *Policy) Presets() []preset.Use { return p.presets }
 
 // SetsTrap reports whether the trap option is set.
 func (p *Policy) SetsTrap() bool { return p.trap != "" }

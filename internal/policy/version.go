@@ -13,7 +13,9 @@ import (
 // Version is one text of robots.txt as it is served and enforced. It never changes.
 type Version struct {
 	Text []byte
-	Hash string
+	// Note is a comment that is served after Text, and names the added lines.
+	Note []byte
+	Hash string // of Text and Note
 	*Parsed
 	HTML bool // the text is a web page, and has no rules
 	// FromHTML is set if the site's own text is a web page, even where added lines have replaced it.
@@ -29,12 +31,16 @@ type Version struct {
 func AsGiven(text []byte) *Version { return newVersion(text, new(robotstxt.Repaired)) }
 
 func newVersion(text []byte, r *robotstxt.Repaired) *Version {
-	sum := sha256.Sum256(text)
-	v := &Version{Text: text, Hash: hex.EncodeToString(sum[:6]), Parsed: noRules, HTML: r.HTML, FromHTML: r.HTML, Findings: r.Findings}
+	v := &Version{Text: text, Hash: hashOf(text), Parsed: noRules, HTML: r.HTML, FromHTML: r.HTML, Findings: r.Findings}
 	if !r.HTML {
 		v.Parsed = parse(text)
 	}
 	return v
+}
+
+func hashOf(text []byte) string {
+	sum := sha256.Sum256(text)
+	return hex.EncodeToString(sum[:6])
 }
 
 // Version returns the site's own text with the policy's repairs and added lines.
@@ -45,7 +51,7 @@ func (p *Policy) Version(own []byte) *Version {
 		text = own
 		markUnmended(r, "because repair is off")
 	}
-	if p.trap == "" && len(p.disallowed) == 0 {
+	if p.trap == "" && len(p.disallowed) == 0 && len(p.presets) == 0 {
 		return newVersion(text, r)
 	}
 
@@ -58,12 +64,14 @@ func (p *Policy) Version(own []byte) *Version {
 	if len(extended) > robotstxt.MaxSize {
 		r.Findings = append(r.Findings, robotstxt.Finding{
 			Line: 1, Level: robotstxt.Doubt,
-			Message: "disallow and trap are off, because their lines would take the file over 500 KiB",
+			Message: "preset, disallow and trap are off, because their lines would take the file over 500 KiB",
 		})
 		return newVersion(text, r)
 	}
 	v := newVersion(extended, r)
 	v.FromHTML, v.hasTrap = fromHTML, p.trap != ""
+	v.Note = noteOf(extended, text)
+	v.Hash = hashOf(slices.Concat(extended, v.Note))
 	return v
 }
 
@@ -91,18 +99,6 @@ func markUnmended(r *robotstxt.Repaired, why string) {
 			r.Findings[i].Message += "; left as it is, " + why
 		}
 	}
-}
-
-func (p *Policy) extend(text []byte) []byte {
-	own := &Parsed{main: parsePart(text)}
-	// The site may know a client by another of its names.
-	text = robotstxt.DisallowAgents(text, slices.DeleteFunc(slices.Clone(p.disallowed), func(name string) bool {
-		return firstGroup(own, agent.Crawler, p.clientNamed(name).Names).exists()
-	})...)
-	if p.trap != "" {
-		text = robotstxt.DisallowPath(text, p.trap)
-	}
-	return text
 }
 
 // DelayWarning says where the file asks for a longer Crawl-delay than is enforced, or returns "".

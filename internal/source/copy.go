@@ -48,5 +48,5 @@ func (c *Copy) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	if err != nil {
 		modified = c.modified
 	}
-	http.ServeContent(w, r, "", modified, bytes.NewReader(c.Text))
+	http.ServeContent(w, r, "", modified, bytes.NewReader(slices.Concat(c.Text, c.Note)))
 }

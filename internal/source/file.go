@@ -7,6 +7,7 @@ import (
 	"sync"
 	"time"
 
+	"github.com/caddyrobotsenforce/caddy-robots-enforce/internal/policy"
 	"github.com/caddyrobotsenforce/caddy-robots-enforce/internal/source/fetch"
 )
 
@@ -60,7 +61,7 @@ func (s *Source) usesFile(a fetch.Answer) bool { return a.Reached && s.file != n
 
 // keyOfFile tells apart the options for a file by what they add to it, which a restart leaves alone.
 func (s *Source) keyOfFile() hostKey {
-	added := s.prepareFile(nil).served
+	added := policy.AsGiven(s.prepareFile(nil).served.Text) // without its note, as stored names have it
 	name := fmt.Sprintf("file %q with %s", s.File, added.Hash)
 	return hostKey{name: name, topic: name, isOwn: true}
 }

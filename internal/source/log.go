@@ -23,7 +23,7 @@ func (e *entry) where() zap.Field {
 func (e *entry) logLoaded(old, next *preparedFile) {
 	log, v := e.source.Log, next.enforced
 	if old == nil || old.enforced.Hash != v.Hash {
-		log.Info("robots.txt loaded", e.where(), zap.String("robots_hash", v.Hash), zap.Int("bytes", len(v.Text)))
+		log.Info("robots.txt loaded", e.where(), zap.String("robots_hash", v.Hash), zap.Int("bytes", len(v.Text)+len(v.Note)))
 	}
 	if old != nil && slices.Equal(old.warnings, next.warnings) {
 		return
@@ -64,7 +64,7 @@ func (st *state) consequence() string {
 	case st.file == nil:
 		return "every request passes until it can be had"
 	case st.file.Failed:
-		return "only disallow and trap apply until it can be had"
+		return "only preset, disallow and trap apply until it can be had"
 	}
 	return "the last good copy stays in force"
 }

@@ -82,7 +82,7 @@ func newPreparedFile(a fetch.Answer, options parseOptions) *preparedFile {
 	}
 	if !a.Reached {
 		f.warnings = append(f.warnings, warning{text: "/robots.txt does not reach this handler, so the site's own text is " +
-			"enforced, without repairs, file, disallow or trap; put robots_enforce outside matchers and handle blocks, and narrow it with exempt"})
+			"enforced, without repairs, file, preset, disallow or trap; put robots_enforce outside matchers and handle blocks, and narrow it with exempt"})
 	}
 
 	canServe := a.Reached && !a.Unservable

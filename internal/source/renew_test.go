@@ -156,7 +156,7 @@ func TestOnlyAFreshCopyCarriesAPunishment(t *testing.T) {
 func TestWhatTheOperatorAddedHoldsWithoutTheSitesText(t *testing.T) {
 	inBubble(t, func(n *node) { n.fail(503); n.options.Disallow = []string{"ai"} }, func(n *node) {
 		n.want(shop, "/", inGrace)
-		n.wantWarning("only disallow and trap apply")
+		n.wantWarning("only preset, disallow and trap apply")
 		if got := n.read(shop); got.Code != 503 {
 			n.t.Errorf("a file without the site's rules is served: %q", got.Body)
 		}

@@ -99,7 +99,7 @@ func followRedirects(ctx context.Context, site Site, o urlpath.Origin, p *Probe)
 		switch {
 		case place == OtherSite:
 			// The other site may be private, so its text is never served from this one.
-			a.Unservable, a.Warning = true, redirectTo(u)+", whose text is enforced without repairs, disallow or trap"
+			a.Unservable, a.Warning = true, redirectTo(u)+", whose text is enforced without repairs, preset, disallow or trap"
 		case hop > 0:
 			a.Location = strings.Clone(printable.Cut(u.RequestURI(), 2048))
 		}
