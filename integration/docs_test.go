@@ -49,12 +49,31 @@ func installed(t *testing.T, path string) string {
 func TestEveryExampleLoads(t *testing.T) {
 	testkit.Slow(t)
 	s := newServer(t)
-	redis := "REDIS_URL=redis://127.0.0.1:" + testkit.FreePort(t)
+	s.write("examples/fleet/redis-url", "redis://127.0.0.1:"+testkit.FreePort(t)+"\n")
 	for _, path := range glob(t, "examples/*/Caddyfile", "examples/*/caddy.json") {
 		cmd := s.command("validate", "--config", installed(t, path))
-		cmd.Dir, cmd.Env = s.dir, append(cmd.Env, redis)
+		cmd.Dir = s.dir
 		if out, err := cmd.CombinedOutput(); err != nil || strings.Contains(string(out), "not formatted") {
 			t.Errorf("%s: %v\n%s", path, err, out)
+		}
+	}
+}
+
+// codeBlocks returns a page's blocks in one language, without the indentation that they have in a list.
+func codeBlocks(page, language string) (blocks []string) {
+	for _, block := range regexp.MustCompile("(?s)( *)```"+language+"(\n.*?)```").FindAllStringSubmatch(page, -1) {
+		indentation, text := block[1], block[2]
+		blocks = append(blocks, strings.ReplaceAll(text, "\n"+indentation, "\n")[1:])
+	}
+	return blocks
+}
+
+// The packaged service prints every environment variable into the journal.
+func TestNoDocTakesASecretFromTheEnvironment(t *testing.T) {
+	fromEnvironment := regexp.MustCompile(`(redis|key) \{(env\.|\$).*`)
+	for _, path := range glob(t, "README.md", "docs/*.md", "examples/*/Caddyfile") {
+		if line := fromEnvironment.FindString(readFile(t, path)); line != "" {
+			t.Errorf("%s: %s", path, line)
 		}
 	}
 }
@@ -62,11 +81,11 @@ func TestEveryExampleLoads(t *testing.T) {
 func TestEveryCaddyfileInTheDocsAdapts(t *testing.T) {
 	blocks := 0
 	for _, path := range glob(t, "README.md", "docs/*.md") {
-		for _, block := range regexp.MustCompile("(?s)```caddyfile\n(.*?)```").FindAllStringSubmatch(readFile(t, path), -1) {
+		for _, block := range codeBlocks(readFile(t, path), "caddyfile") {
 			blocks++
-			_, warnings, err := caddyconfig.GetAdapter("caddyfile").Adapt([]byte(block[1]), nil)
+			_, warnings, err := caddyconfig.GetAdapter("caddyfile").Adapt([]byte(block), nil)
 			if err != nil || len(warnings) > 0 {
-				t.Errorf("%s: %v %v\n%s", path, err, warnings, block[1])
+				t.Errorf("%s: %v %v\n%s", path, err, warnings, block)
 			}
 		}
 	}

@@ -4,12 +4,12 @@ services:
     build:
       context: ../..
       dockerfile: examples/docker/Dockerfile
-    command: caddy run --config /etc/caddy/docker/Caddyfile
+    command: caddy run --config /etc/caddy/Caddyfile
     restart: unless-stopped
     ports: ["80:80", "443:443", "443:443/udp"]
     volumes:
       # A folder, because a container does not see a mounted file that an editor has replaced.
-      - ..:/etc/caddy:ro
+      - .:/etc/caddy:ro
       # Certificates, the key that signs passes, and the history of robots.txt.
       - caddy:/data
 

@@ -302,12 +302,12 @@ func TestTLSAndLeastPrivilege(t *testing.T) {
 	// The user is the one that the manual recommends.
 	manual, err := os.ReadFile(filepath.Join(testkit.Root(), "docs", "redis.md"))
 	testkit.Must(t, err)
-	_, rules, _ := strings.Cut(string(manual), "ACL SETUSER ")
+	_, rules, _ := strings.Cut(string(manual), "user caddy ")
 	rules, _, _ = strings.Cut(rules, "\n")
 
 	port := testkit.FreePort(t)
 	f := newFleet(t, append([]string{
-		"--tls-port", port, "--tls-cert-file", file, "--tls-key-file", file, "--tls-auth-clients", "no", "--user",
+		"--tls-port", port, "--tls-cert-file", file, "--tls-key-file", file, "--tls-auth-clients", "no", "--user", "caddy",
 	}, strings.Fields(rules)...)...)
 	url := "rediss://caddy:s3cret@127.0.0.1:" + port + "/1"
 
