@@ -116,6 +116,9 @@ func (r *headerReader) word(start, end int) {
 		r.endName()
 		r.next.mention = true
 		r.nameWord(start, word)
+		if r.depth == 0 { // only brackets show where an account with spaces ends
+			r.endName()
+		}
 	case r.pending() == "via": // a relay, whose host is no part of the name: "via ggpht.com GoogleImageProxy"
 		r.start = r.end
 		r.word(start, end)
