@@ -7,6 +7,8 @@ import (
 	"strconv"
 	"strings"
 	"time"
+
+	"github.com/caddyrobotsenforce/caddy-robots-enforce/internal/httpstatus"
 )
 
 // maxSeconds is about a day. A larger number is something else, such as a Unix time.
@@ -60,9 +62,6 @@ func sumSeconds(list string) (sum time.Duration) {
 	return sum
 }
 
-// statusClientLeft is what nginx and Caddy log when the client does not wait for the answer.
-const statusClientLeft = 499
-
 // statusTraefikHeldOpen stands for the status 0, which Traefik logs for a WebSocket and for a stream that its client ends.
 const statusTraefikHeldOpen = http.StatusSwitchingProtocols
 
@@ -72,7 +71,7 @@ const longestPage = time.Minute
 // otherAppTime prefers the upstream's time to the whole request's, which includes a slow client's.
 func (p *parser) otherAppTime(f *fields, status int) (d time.Duration, logged bool) {
 	switch {
-	case f.has(fieldUpstreamSeconds) && (f.text[fieldUpstreamSeconds] != "" || status != statusClientLeft):
+	case f.has(fieldUpstreamSeconds) && (f.text[fieldUpstreamSeconds] != "" || status != httpstatus.ClientLeft):
 		return sumSeconds(f.text[fieldUpstreamSeconds]), true
 	case f.has(fieldSeconds):
 		return parseSeconds(f.text[fieldSeconds]), true

@@ -6,7 +6,6 @@ import (
 	"regexp"
 	"slices"
 	"strings"
-	"sync"
 )
 
 // A Layout reads the lines that an nginx log_format describes.
@@ -25,28 +24,19 @@ const (
 
 // The layouts that are read without being described.
 var (
-	bracketLayouts = compileOnce(
+	bracketLayouts = []*Layout{
 		// Nginx Proxy Manager, for a proxy host and for the others.
-		`[$time_local] $upstream_cache_status $upstream_status $status `+managerRequest+`[Sent-to $server] `+managerHeaders,
-		`[$time_local] $status `+managerRequest+managerHeaders,
+		compileLayout(`[$time_local] $upstream_cache_status $upstream_status $status ` + managerRequest + `[Sent-to $server] ` + managerHeaders),
+		compileLayout(`[$time_local] $status ` + managerRequest + managerHeaders),
 		// Envoy, and Istio.
-		envoyStart+`$flags $received `+envoyEnd,
-		envoyStart+`$flags "$failure" $received `+envoyEnd+` "$upstream" $cluster $source $local $remote_addr $rest`,
-	)
-	elbLayouts = compileOnce(`$time $balancer $remote_addr:$port $target $before $upstream_time $after ` +
+		compileLayout(envoyStart + `$flags $received ` + envoyEnd),
+		compileLayout(envoyStart + `$flags "$failure" $received ` + envoyEnd + ` "$upstream" $cluster $source $local $remote_addr $rest`),
+	}
+	elbLayout = compileLayout(`$time $balancer $remote_addr:$port $target $before $upstream_time $after ` +
 		`$status $target_status $received $bytes_sent "$request" "$http_user_agent"`)
-	cloudFrontLayouts = compileOnce(`$time\t$edge\t$bytes_sent\t$remote_addr\t$method\t$distribution\t$path\t$status\t$referer\t` +
+	cloudFrontLayout = compileLayout(`$time\t$edge\t$bytes_sent\t$remote_addr\t$method\t$distribution\t$path\t$status\t$referer\t` +
 		`$encoded_user_agent\t$args\t$cookie\t$result\t$id\t$host\t$scheme\t$received\t$request_time\t$http_x_forwarded_for\t`)
 )
-
-func compileOnce(formats ...string) func() []*Layout {
-	return sync.OnceValue(func() (layouts []*Layout) {
-		for _, format := range formats {
-			layouts = append(layouts, compileLayout(format))
-		}
-		return layouts
-	})
-}
 
 var (
 	variable = regexp.MustCompile(`\$(\w+)|\$\{(\w+)\}`)

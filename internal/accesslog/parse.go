@@ -50,15 +50,15 @@ func (p *parser) parseUnwrapped(e *Entry, line string) error {
 		*e = Entry{}
 		return nil
 	case strings.IndexByte(head, '\t') == len(time.DateOnly) && strings.HasPrefix(head[len("2006"):], "-"):
-		return p.parseLayouts(e, cloudFrontLayouts(), line)
+		return p.parseLayouts(e, line, cloudFrontLayout)
 	case strings.Contains(head, "\t"):
 		return p.parseConsole(e, line)
 	case strings.HasSuffix(head, " {") && !strings.HasSuffix(head, tabAsSpaces+"{"): // JSON can be found behind any prefix
 		return p.parseJSON(e, line[len(head)-1:])
 	case strings.HasPrefix(head, "["):
-		return p.parseLayouts(e, bracketLayouts(), line)
+		return p.parseLayouts(e, line, bracketLayouts...)
 	case len(head) > 1 && isNumber(head[len(head)-2:len(head)-1]): // a size, and not a time in brackets
-		return p.parseLayouts(e, elbLayouts(), line)
+		return p.parseLayouts(e, line, elbLayout)
 	}
 	return p.parseCombined(e, line)
 }
@@ -97,7 +97,7 @@ func (p *parser) parseConsole(e *Entry, line string) error {
 }
 
 // parseLayouts tries each layout, and then the combined format, whose virtual host may be in brackets.
-func (p *parser) parseLayouts(e *Entry, layouts []*Layout, line string) error {
+func (p *parser) parseLayouts(e *Entry, line string, layouts ...*Layout) error {
 	for _, layout := range layouts {
 		if err := p.parseLayout(e, layout, line); !errors.Is(err, errFormat) {
 			return err

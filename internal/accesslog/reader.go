@@ -114,14 +114,10 @@ func (r *Reader) Read() (Entry, error) {
 		return entry, nil
 	}
 	err := r.lines.Err()
-	switch {
-	case err == nil:
-		return Entry{}, io.EOF
-	case r.decompressor != nil:
-		return Entry{}, fmt.Errorf("%w (%w)", ErrDamaged, err)
-	default:
-		return Entry{}, err
+	if err != nil && r.decompressor != nil {
+		err = fmt.Errorf("%w (%w)", ErrDamaged, err)
 	}
+	return Entry{}, cmp.Or(err, io.EOF)
 }
 
 // split is bufio.ScanLines, except that a lone CR also ends a line and that no line is too long to pass over.

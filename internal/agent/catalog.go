@@ -26,7 +26,7 @@ var builtin = sync.OnceValue(func() *catalog {
 type row struct {
 	Client
 	pages   []string
-	signsAs string
+	signsAs []string
 	common  bool
 	library bool
 	wiki    bool
@@ -69,45 +69,38 @@ func parseRow(record []string) (*row, error) {
 	}
 	r := newRow(record[0], kind)
 	r.Operator = record[2]
+	flags := map[string]*bool{
+		"nodelay": &r.IgnoresCrawlDelay,
+		"nostar":  &r.IgnoresStar,
+		"links":   &r.OpensLinks,
+		"indexes": &r.ReadsIndexes,
+		"partial": &r.Proof.Partial,
+		"brand":   &r.brand,
+		"common":  &r.common,
+		"library": &r.library,
+		"wiki":    &r.wiki,
+	}
+	lists := map[string]*[]string{
+		"also":     &r.Names,
+		"fallback": &r.Fallbacks,
+		"shares":   &r.SharesHeaderWith,
+		"ranges":   &r.Proof.Ranges,
+		"domain":   &r.Proof.Domains,
+		"page":     &r.pages,
+		"signs":    &r.signsAs,
+	}
 	for _, mark := range record[3:] {
 		key, value, _ := strings.Cut(mark, "=")
-		switch key {
-		case "also":
-			r.Names = append(r.Names, value)
-		case "fallback":
-			r.Fallbacks = append(r.Fallbacks, value)
-		case "nodelay":
-			r.IgnoresCrawlDelay = true
-		case "nostar":
-			r.IgnoresStar = true
-		case "links":
-			r.OpensLinks = true
-		case "indexes":
-			r.ReadsIndexes = true
-		case "shares":
-			r.SharesHeaderWith = append(r.SharesHeaderWith, value)
-		case "brand":
-			r.brand = true
-		case "ranges":
-			r.Proof.Ranges = append(r.Proof.Ranges, value)
-		case "domain":
-			r.Proof.Domains = append(r.Proof.Domains, value)
-		case "partial":
-			r.Proof.Partial = true
-		case "page":
-			r.pages = append(r.pages, value)
-		case "signs":
-			r.signsAs = value
-		case "common":
-			r.common = true
-		case "library":
-			r.library = true
-		case "wiki":
-			r.library, r.wiki = true, true
+		switch {
+		case flags[key] != nil:
+			*flags[key] = true
+		case lists[key] != nil:
+			*lists[key] = append(*lists[key], value)
 		default:
 			return nil, fmt.Errorf("unknown mark %q", mark)
 		}
 	}
+	r.library = r.library || r.wiki
 	r.Names = slices.Clip(r.Names) // so that no caller's append writes to a shared array
 	return r, nil
 }
@@ -125,8 +118,8 @@ func newCatalog(rows []*row) *catalog {
 		for _, page := range r.pages {
 			c.byPage[page] = r
 		}
-		if r.signsAs != "" {
-			c.bySigner[r.signsAs] = r
+		for _, host := range r.signsAs {
+			c.bySigner[host] = r
 		}
 	}
 	return c

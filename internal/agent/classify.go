@@ -38,7 +38,8 @@ func (c *catalog) classify(userAgent string) *Client {
 		}
 	}
 	// One of Pywikibot's own scripts has the name of a crawler, "archivebot".
-	if r := cl.sender(); r != nil && (r.Kind != Crawler || !cl.usesWikiLibrary()) {
+	usesWikiLibrary := cl.firstRow(func(r *row) bool { return r.wiki }) != nil
+	if r := cl.sender(); r != nil && (r.Kind != Crawler || !usesWikiLibrary) {
 		return &r.Client
 	}
 	if r := c.byPage[page(cl.contact)]; r != nil {
@@ -87,10 +88,6 @@ func (cl *claim) isClientWithCommonName(i int, r *row) bool {
 		return true
 	}
 	return p.slashed && (r.library || cl.products[0].isLibrary())
-}
-
-func (cl *claim) usesWikiLibrary() bool {
-	return cl.hasOwn(func(p *product) bool { return p.row != nil && p.row.wiki })
 }
 
 func (p *product) isLibrary() bool { return p.row != nil && p.row.library }

@@ -1,7 +1,5 @@
 package agent
 
-import "fmt"
-
 // Client is who a User-Agent claims to be. Clients are shared and must not be changed.
 type Client struct {
 	Name     string
@@ -54,9 +52,4 @@ const (
 
 var identityNames = []string{Unchecked: "", Unknown: "unknown", Verified: "verified", Spoofed: "spoofed"}
 
-func (i Identity) String() string {
-	if int(i) >= len(identityNames) {
-		return fmt.Sprintf("Identity(%d)", uint8(i))
-	}
-	return identityNames[i]
-}
+func (i Identity) String() string { return identityNames[i] }

@@ -104,7 +104,7 @@ func (r *headerReader) word(start, end int) {
 		r.next.mention = mention
 		r.endName()
 		r.next.compatible = !mention
-	case introducesMention(word), compatibleWith:
+	case slices.Contains(mentionWords, word), compatibleWith:
 		r.endName()
 		r.next.mention = true
 	case isContact(word):

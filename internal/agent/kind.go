@@ -51,22 +51,13 @@ func Kinds() []Kind {
 // Crawls reports whether the * rules apply to this kind by default. Such a client
 // may be refused without being named, so these kinds are the costly ones to guess.
 func (k Kind) Crawls() bool {
-	switch k {
-	case Script, Crawler, SEO, Assistant, AI, Search:
-		return true
-	}
-	return false
+	return slices.Contains([]Kind{Script, Crawler, SEO, Assistant, AI, Search}, k)
 }
 
 // fetchesOnRequest reports whether this kind fetches only what a person shared or subscribed to.
 func (k Kind) fetchesOnRequest() bool { return k == Preview || k == Feed }
 
-func (k Kind) String() string {
-	if int(k) >= len(kindNames) {
-		return fmt.Sprintf("Kind(%d)", uint8(k))
-	}
-	return kindNames[k]
-}
+func (k Kind) String() string { return kindNames[k] }
 
 // MarshalText writes the kind's name.
 func (k Kind) MarshalText() ([]byte, error) { return []byte(k.String()), nil }

@@ -13,9 +13,3 @@ func TestKinds(t *testing.T) {
 		}
 	}
 }
-
-func TestStringOfABadValue(t *testing.T) {
-	if got := Kind(99).String() + " " + Identity(99).String(); got != "Kind(99) Identity(99)" {
-		t.Error(got)
-	}
-}

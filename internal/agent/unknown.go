@@ -12,7 +12,7 @@ const maxNames = 4
 
 // unknownClient judges a client that is not in the catalog, though a library that it uses may be.
 func (cl *claim) unknownClient() *Client {
-	library := cl.library()
+	library := cl.firstRow(func(r *row) bool { return r.library })
 	if cl.browser && library == nil && !cl.admitsBeingBot() {
 		return browser
 	}
@@ -55,23 +55,17 @@ func (cl *claim) saysItCrawls() bool {
 // knownProgram returns the wiki library, tool or service that the header names, or nil.
 // What its owner writes before that name, such as "docs-bot", does not make it a crawler.
 func (cl *claim) knownProgram() *row {
-	for i := range cl.products {
-		r := cl.products[i].row
-		if r == nil {
-			continue
-		}
+	return cl.firstRow(func(r *row) bool {
 		isProgram := !r.library && (r.Kind == Tool || r.Kind == Service)
-		if r.wiki || (isProgram && !cl.saysItCrawls()) {
-			return r
-		}
-	}
-	return nil
+		return r.wiki || (isProgram && !cl.saysItCrawls())
+	})
 }
 
-func (cl *claim) library() *row {
+// firstRow returns the first known client in the header that matches, or nil.
+func (cl *claim) firstRow(match func(*row) bool) *row {
 	for i := range cl.products {
-		if cl.products[i].isLibrary() {
-			return cl.products[i].row
+		if r := cl.products[i].row; r != nil && match(r) {
+			return r
 		}
 	}
 	return nil

@@ -39,14 +39,6 @@ func isBrowserToken(word string) bool {
 	return class == filler || class == engine
 }
 
-func introducesMention(word string) bool {
-	switch word {
-	case "like", "unlike", "not", "following", "emulating":
-		return true
-	}
-	return false
-}
-
 // hint is a set of words by which an unknown client shows its kind.
 type hint struct {
 	kind  Kind
@@ -65,6 +57,9 @@ var (
 
 	// crawlerWords outweigh every other hint.
 	crawlerWords = []string{"crawl", "spider", "scraper"}
+
+	// mentionWords come before another client's name.
+	mentionWords = []string{"like", "unlike", "not", "following", "emulating"}
 
 	// contactLabels, before an address, show that it is the sender's own.
 	contactLabels = []string{"contact", "info", "about", "abuse", "see"}
@@ -152,18 +147,10 @@ func countsAt(before, word, after string) bool {
 
 // hasDomain reports whether text, in lower case, has a word like "example.com".
 func hasDomain(text string) bool {
-	for word := range strings.FieldsSeq(text) {
-		if isTopLevelDomain(lastLabel(word)) {
-			return true
-		}
-	}
-	return false
+	return slices.ContainsFunc(strings.Fields(text), func(word string) bool { return isTopLevelDomain(lastLabel(word)) })
 }
 
 func isTopLevelDomain(label string) bool {
-	switch label {
-	case "com", "net", "org", "info", "app", "dev":
-		return true
-	}
-	return len(label) == 2 && isLetter(label[0]) && isLetter(label[1])
+	isCountry := len(label) == 2 && isLetter(label[0]) && isLetter(label[1])
+	return isCountry || slices.Contains([]string{"com", "net", "org", "info", "app", "dev"}, label)
 }

@@ -126,10 +126,7 @@ func (m *Memory) LiftTrap(now time.Time, n clientip.Network) bool {
 // Bans implements [Store].
 func (m *Memory) Bans(now time.Time) []Ban {
 	entries := slices.SortedFunc(m.ledger.Table.Bans(now), func(a, b ledger.Entry) int {
-		if a.Since != b.Since {
-			return cmp.Compare(a.Since, b.Since)
-		}
-		return a.Address.Prefix().Addr().Compare(b.Address.Prefix().Addr())
+		return cmp.Or(cmp.Compare(a.Since, b.Since), a.Address.Prefix().Addr().Compare(b.Address.Prefix().Addr()))
 	})
 	bans := make([]Ban, len(entries))
 	for i, e := range entries {

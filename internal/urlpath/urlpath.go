@@ -4,6 +4,7 @@
 package urlpath
 
 import (
+	"encoding/hex"
 	"path"
 	"slices"
 	"strings"
@@ -121,7 +122,7 @@ func isClean(p string) bool {
 }
 
 func appendDecoded(dst []byte, s string, decode func(byte) bool) []byte {
-	const hex = "0123456789ABCDEF"
+	const digits = "0123456789ABCDEF"
 	for i := 0; i < len(s); i++ {
 		c, escaped := unescape(s[i:])
 		if escaped {
@@ -131,7 +132,7 @@ func appendDecoded(dst []byte, s string, decode func(byte) bool) []byte {
 		}
 		staysEscaped := escaped && !decode(c)
 		if staysEscaped || c >= 0x80 {
-			dst = append(dst, '%', hex[c>>4], hex[c&0xF])
+			dst = append(dst, '%', digits[c>>4], digits[c&0xF])
 		} else {
 			dst = append(dst, c)
 		}
@@ -144,18 +145,9 @@ func unescape(s string) (c byte, ok bool) {
 	if len(s) < 3 || s[0] != '%' {
 		return 0, false
 	}
-	for _, digit := range []byte{s[1], s[2]} {
-		lower := digit | 0x20
-		switch {
-		case '0' <= digit && digit <= '9':
-			c = c<<4 | (digit - '0')
-		case 'a' <= lower && lower <= 'f':
-			c = c<<4 | (lower - 'a' + 10)
-		default:
-			return 0, false
-		}
-	}
-	return c, true
+	var decoded [1]byte
+	_, err := hex.Decode(decoded[:], []byte(s[1:3]))
+	return decoded[0], err == nil
 }
 
 func isLetterOrDigit(c byte) bool {

@@ -34,24 +34,20 @@ func New(log *zap.Logger, now func() time.Time) *Set {
 }
 
 // OfConfig warns of something in the config.
-func (w *Set) OfConfig(message string) { w.add(message, "", warning{}) }
+func (w *Set) OfConfig(message string) { w.add(message, warning{}) }
 
 // OfRequest warns of something that a request revealed. The latest detail is shown, and logged as the named field.
 func (w *Set) OfRequest(message, field, detail string) {
-	w.add(message, field, warning{detail, w.now().Add(Life)})
+	w.add(message, warning{detail, w.now().Add(Life)}, zap.String(field, detail))
 }
 
-func (w *Set) add(message, field string, latest warning) {
+func (w *Set) add(message string, latest warning, fields ...zap.Field) {
 	w.mu.Lock()
 	_, logged := w.byMessage[message]
 	w.byMessage[message] = latest
 	w.mu.Unlock()
-	switch {
-	case logged:
-	case field == "":
-		w.log.Warn(message)
-	default:
-		w.log.Warn(message, zap.String(field, latest.detail))
+	if !logged {
+		w.log.Warn(message, fields...)
 	}
 }
 

@@ -15,9 +15,6 @@ const (
 	anyFile = ""
 )
 
-// announcement says that a node has loaded a version of a robots.txt.
-type announcement struct{ node, key, hash string }
-
 // Announce tells the other nodes that this one has loaded the version hash of the robots.txt named key.
 // It never blocks. Of several announcements for one key that wait to be sent, only the last goes out.
 func (s *Store) Announce(key, hash string) {

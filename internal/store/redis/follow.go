@@ -9,7 +9,7 @@ import (
 // initClock waits until it has learnt the server's time, and reports false if ctx ends first.
 func (s *Store) initClock(ctx context.Context) bool {
 	for {
-		now, _, err := s.check(ctx, "0-0")
+		now, _, err := s.server.check(ctx, "0-0", s.now)
 		if err == nil {
 			s.ledger.Table.InitClock(now)
 			return true
@@ -19,13 +19,6 @@ func (s *Store) initClock(ctx context.Context) bool {
 			return false
 		}
 	}
-}
-
-func (s *Store) check(ctx context.Context, id string) (sample ledger.Sample, held bool, err error) {
-	sample.Asked = s.now()
-	sample.Server, held, err = s.server.check(ctx, id)
-	sample.Answered = s.now()
-	return sample, held, err
 }
 
 // follow keeps the node's table up to date until ctx ends. There is one remedy for every
@@ -53,7 +46,7 @@ func (s *Store) reconcile(ctx context.Context) (string, error) {
 		return "", err
 	}
 	// The server may be another one by now, and entries are judged by its time.
-	now, _, err := s.check(ctx, id)
+	now, _, err := s.server.check(ctx, id, s.now)
 	if err != nil {
 		return "", err
 	}
@@ -80,20 +73,18 @@ func (s *Store) reconcile(ctx context.Context) (string, error) {
 // the last one that this node saw: then either of them may have missed something.
 func (s *Store) readChanges(ctx context.Context, id string) error {
 	for {
-		changes, err := s.server.changesAfter(ctx, id)
+		changes, err := s.server.changesAfter(ctx, id, s.node)
 		if err != nil {
 			return err
 		}
-		now, held, err := s.check(ctx, id)
+		now, held, err := s.server.check(ctx, id, s.now)
 		if err != nil || !held {
 			return err
 		}
 		s.ledger.Clock.Set(now)
 		s.merge(changes.entries)
-		for _, a := range changes.announcements {
-			if a.node != s.node {
-				s.notify(a.key, a.hash)
-			}
+		for key, hash := range changes.announcements {
+			s.notify(key, hash)
 		}
 		id = changes.last
 		if changes.count < batchSize {

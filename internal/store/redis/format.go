@@ -25,13 +25,14 @@ type storedEntry struct {
 
 var eventNames = []string{ledger.ManualBan: "trap", ledger.TrapBan: "trap", ledger.StrikesBan: "strikes", ledger.Lift: "lift"}
 
-func encode(e ledger.Entry) ([]byte, error) {
+func encode(e ledger.Entry) []byte {
 	stored := storedEntry{Address: e.Address, Since: e.Since, Until: e.Until, Bot: e.Bot, Host: e.Host, URI: e.URI}
 	stored.Event, stored.Manual = eventNames[e.Event], e.Event == ledger.ManualBan
 	if e.Pressed {
 		stored.PressedUntil = e.Until
 	}
-	return json.Marshal(stored)
+	data, _ := json.Marshal(stored) // none of its fields can fail
+	return data
 }
 
 // appendEntry skips what this release cannot read, which must never be taken for a ban.

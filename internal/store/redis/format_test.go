@@ -145,8 +145,8 @@ func TestMarkedEntries(t *testing.T) {
 			Slot: ledger.Slot{Address: scraper, Event: ledger.TrapBan}, Since: 1000, Until: 90000, Pressed: true,
 		},
 	} {
-		if got, err := encode(e); string(got) != want {
-			t.Errorf("wrote %s, %v; want %s", got, err, want)
+		if got := encode(e); string(got) != want {
+			t.Errorf("wrote %s; want %s", got, want)
 		}
 		if got := appendEntry(nil, want); !slices.Equal(got, []ledger.Entry{e}) {
 			t.Errorf("read %+v; want %+v", got, e)

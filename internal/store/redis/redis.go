@@ -52,7 +52,7 @@ type Store struct {
 
 // New returns a store that connects in the background. It fails only for a malformed URL or prefix.
 // Fleets that share a server need different prefixes; the empty one stands for "robots_enforce".
-// Without config.Now, the store uses the wall clock.
+// config.Now must be set.
 func New(url, prefix string, config store.Config) (*Store, error) {
 	settings, err := parseSettings(url, prefix)
 	if err != nil {
@@ -62,9 +62,6 @@ func New(url, prefix string, config store.Config) (*Store, error) {
 }
 
 func open(settings settings, config store.Config) *Store {
-	if config.Now == nil {
-		config.Now = time.Now
-	}
 	log := cmp.Or(config.Log, zap.NewNop()).With(zap.String("server", settings.server))
 	ctx, stop := context.WithCancel(context.Background())
 	s := &Store{
@@ -143,10 +140,8 @@ func (s *Store) Status(now time.Time) store.Status {
 func (s *Store) Close() error {
 	ctx, cancel := context.WithTimeout(context.Background(), s.settings.maxWait)
 	defer cancel()
-	for s.health.up.Load() && s.outbox.len() > 0 {
-		if !sleep(ctx, batchDelay) {
-			break
-		}
+	for s.health.up.Load() && s.outbox.len() > 0 && ctx.Err() == nil {
+		sleep(ctx, batchDelay)
 	}
 	s.stop()
 	// This interrupts the calls in flight. Its error is of no use: it is about connections that were already broken.

@@ -7,9 +7,6 @@ import (
 
 // Secret returns the fleet's challenge key. If the server has none, proposed becomes that key. It waits at most two seconds.
 func (s *Store) Secret(ctx context.Context, proposed []byte) ([]byte, error) {
-	if len(proposed) == 0 {
-		return nil, errors.New("the proposed key is empty")
-	}
 	secret, err := s.server.agreeOnSecret(ctx, proposed)
 	if err != nil {
 		return nil, errors.New(s.settings.describe(err)) // not wrapped: the original may quote the key

@@ -42,7 +42,6 @@ func TestFleetAgreesOnOneSecret(t *testing.T) {
 	want("full server", "other", secrets[0])
 	f.do("CONFIG", "SET", "maxmemory", 0)
 	f.do("FLUSHALL")
-	want("nothing proposed", "", "")
 	testkit.Eventually(t, "the key is back, though nobody asked for it", func() bool {
 		return f.admin.Exists(t.Context(), "robots_enforce:v1:secret").Val() == 1
 	})

@@ -86,11 +86,7 @@ func (s *server) run(ctx context.Context, script *goredis.Script, keys []string,
 func (s *server) merge(ctx context.Context, entries []ledger.Entry) error {
 	args := []any{ledger.MaxBans, maxChanges}
 	for _, e := range entries {
-		data, err := encode(e)
-		if err != nil {
-			return err
-		}
-		args = append(args, data)
+		args = append(args, encode(e))
 	}
 	return s.run(ctx, s.mergeScript, []string{s.bans, s.banEnds, s.changes, s.lifts, s.strikes, s.strikeEnds}, args...).Err()
 }
@@ -112,12 +108,13 @@ func (s *server) pace(ctx context.Context, r ledger.Rate, deadline ledger.Instan
 }
 
 // check returns the server's time, and whether it still holds the change with the given ID.
-func (s *server) check(ctx context.Context, id string) (now ledger.Instant, held bool, err error) {
+func (s *server) check(ctx context.Context, id string, now func() time.Time) (sample ledger.Sample, held bool, err error) {
+	asked := now()
 	reply, err := s.run(ctx, s.checkScript, []string{s.changes}, id).Int64Slice()
 	if err != nil {
-		return 0, false, err
+		return ledger.Sample{}, false, err
 	}
-	return ledger.Instant(reply[0]), reply[1] == 1, nil
+	return ledger.Sample{Server: ledger.Instant(reply[0]), Asked: asked, Answered: now()}, reply[1] == 1, nil
 }
 
 // lastChange returns the ID of the latest change. It writes only if there is none, so that a full server can still be read.
@@ -142,20 +139,20 @@ func (s *server) lastChange(ctx context.Context) (id string, err error) {
 // changes is a stretch of the stream.
 type changes struct {
 	entries       []ledger.Entry
-	announcements []announcement
-	count         int    // of messages, including those that this release cannot read
-	last          string // the ID to go on from
+	announcements map[string]string // the other nodes' latest hash for each key
+	count         int               // of messages, including those that this release cannot read
+	last          string            // the ID to go on from
 }
 
 // changesAfter waits up to a heartbeat for changes.
-func (s *server) changesAfter(ctx context.Context, id string) (changes, error) {
+func (s *server) changesAfter(ctx context.Context, id, ownNode string) (changes, error) {
 	ctx, cancel := context.WithTimeout(ctx, heartbeat+timeout)
 	defer cancel()
 	streams, err := s.client.XRead(ctx, &goredis.XReadArgs{Streams: []string{s.changes, id}, Count: batchSize, Block: heartbeat}).Result()
 	if err != nil && !errors.Is(err, goredis.Nil) {
 		return changes{}, err
 	}
-	c := changes{last: id}
+	c := changes{last: id, announcements: map[string]string{}}
 	for _, stream := range streams {
 		for _, message := range stream.Messages {
 			c.count++
@@ -163,10 +160,8 @@ func (s *server) changesAfter(ctx context.Context, id string) (changes, error) {
 			if data, ok := message.Values["entry"].(string); ok {
 				c.entries = appendEntry(c.entries, data)
 			}
-			if key, ok := message.Values["file"].(string); ok {
-				hash, _ := message.Values["hash"].(string)
-				node, _ := message.Values["node"].(string)
-				c.announcements = append(c.announcements, announcement{node, key, hash})
+			if key, ok := message.Values["file"].(string); ok && message.Values["node"] != ownNode {
+				c.announcements[key], _ = message.Values["hash"].(string)
 			}
 		}
 	}

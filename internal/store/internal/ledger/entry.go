@@ -5,16 +5,14 @@ import "github.com/caddyrobotsenforce/caddy-robots-enforce/internal/clientip"
 // Event is what an entry records.
 type Event uint8
 
-// The events. Each is also an index into a [record].
+// The events. Each is also an index into a [record]. The bans come before Lift,
+// in the order in which they decide: the one that is hardest to escape is first.
 const (
 	ManualBan Event = iota
 	TrapBan
 	StrikesBan
 	Lift
 )
-
-// banEvents lists the bans in the order in which they decide: the one that is hardest to escape is first.
-var banEvents = [...]Event{ManualBan, TrapBan, StrikesBan}
 
 // Slot names an entry. An address has one slot for each event.
 type Slot struct {

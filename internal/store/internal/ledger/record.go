@@ -15,7 +15,7 @@ func (r record) ban(ev Event, now Instant) (Entry, bool) {
 
 // decidingBan returns the first of the bans in force.
 func (r record) decidingBan(now Instant) (Entry, bool) {
-	for _, ev := range banEvents {
+	for ev := range Lift {
 		if e, ok := r.ban(ev, now); ok {
 			return e, true
 		}

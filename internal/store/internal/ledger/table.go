@@ -214,8 +214,8 @@ func (t *Table) put(e Entry, now Instant) bool {
 	}
 	t.set(e)
 	if e.Event == Lift {
-		for _, ev := range banEvents {
-			if ban := r[ev]; ban != nil && ban.value.Since <= e.Since {
+		for _, ban := range r[:Lift] {
+			if ban != nil && ban.value.Since <= e.Since {
 				t.clear(ban.value.Slot)
 			}
 		}
