@@ -106,6 +106,8 @@ func (b *button) show(w http.ResponseWriter, v *visit, reason challenge.Reason) 
 // reasonToAsk names what has led to the verdict Ask. At the trap a press leads to the home page, whoever earned the ban.
 func (h *Handler) reasonToAsk(v *visit) challenge.Reason {
 	switch {
+	case v.verdict.BanStays:
+		return challenge.BanStays
 	case h.policy.IsTrap(v.Target):
 		return challenge.Trap
 	case v.verdict.Reason == engine.Banned:
@@ -118,29 +120,29 @@ func (b *button) mayConcern(r *http.Request, target string) bool {
 	return b != nil && challenge.MayConcern(r, target)
 }
 
-// receiveProof takes a press, a ticket and a pass from a request, and reports whether it has answered with a redirect.
-func (h *Handler) receiveProof(w http.ResponseWriter, v *visit) (answered bool) {
+// receiveProof takes a press, a ticket and a pass from a request. Unless it has
+// answered with a redirect, the response must go to the writer that it returns.
+func (h *Handler) receiveProof(w http.ResponseWriter, v *visit) (_ http.ResponseWriter, answered bool) {
 	if h.button == nil {
-		return false
+		return w, false
 	}
-	ticket := v.cutTicket()
+	r := v.cutTickets()
 	if !v.ShowsPages() {
-		return false
+		return w, false
 	}
-	r := challenge.Request{HTTP: v.http, Time: v.Time, Origin: v.Origin, Target: v.Target, Ticket: ticket}
 	if press, ok := challenge.ReadPress(r); ok {
 		press.Target = h.engine.Press(v.Time, v.Address, press.Target)
 		h.recordChallenge(v, metrics.Pressed)
 		redirect(w, press.Status(), func(header http.Header) { h.button.Answer(header, r, press) })
-		return true
+		return w, true
 	}
 
-	proof := h.button.Check(w.Header(), r)
+	watched, proof := h.button.Check(w, r)
 	h.noteProof(v, proof)
 	if proof.DropsTicket {
 		redirect(w, http.StatusSeeOther, func(header http.Header) { challenge.DropTicket(header, r) })
 	}
-	return proof.DropsTicket
+	return watched, proof.DropsTicket
 }
 
 func (h *Handler) noteProof(v *visit, proof challenge.Proof) {
@@ -168,14 +170,14 @@ func redirect(w http.ResponseWriter, status int, setHeaders func(http.Header)) {
 	w.WriteHeader(status)
 }
 
-// cutTicket takes the ticket out of every place where a backend could see it.
-func (v *visit) cutTicket() (ticket challenge.Ticket) {
-	for i, referrer := range v.Header["Referer"] {
-		v.Header["Referer"][i], _ = challenge.CutTicket(referrer)
-	}
-	v.Target, ticket = challenge.CutTicket(v.Target)
-	if ticket.Found {
+// cutTickets takes the tickets out of every place where a backend could see them.
+func (v *visit) cutTickets() challenge.Request {
+	r := challenge.Request{HTTP: v.http, Time: v.Time, Origin: v.Origin}
+	r.ReferrerTicket = challenge.CutTicketFromReferrer(v.Header)
+	r.Target, r.Ticket = challenge.CutTicket(v.Target)
+	v.Target = r.Target
+	if r.Ticket.Found {
 		caddysite.EditURL(v.http, challenge.CutTicketFrom)
 	}
-	return ticket
+	return r
 }

@@ -43,7 +43,8 @@ func (h *Handler) ServeHTTP(w http.ResponseWriter, r *http.Request, next caddyht
 	}
 
 	v := h.newVisit(r, client, target)
-	if answered := h.receiveProof(w, v); answered {
+	w, answered := h.receiveProof(w, v)
+	if answered {
 		return nil
 	}
 	v.Exempt = h.site.IsExempt(v.http, h.exempt)

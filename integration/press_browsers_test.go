@@ -42,6 +42,12 @@ func withEachSetting(t *testing.T, open func(testing.TB, browsertest.Settings) b
 	}
 }
 
+func inEachBrowser(t *testing.T, test func(person)) {
+	t.Helper()
+	t.Run("Chromium", func(t *testing.T) { withEachSetting(t, chromiumWith, test) })
+	t.Run("Firefox", func(t *testing.T) { withEachSetting(t, browsertest.OpenFirefox, test) })
+}
+
 // startOutside starts another site, and returns a function that gives the address of its page with a link.
 func startOutside(t *testing.T) (origin string, linkingTo func(string) string) {
 	t.Helper()
@@ -112,7 +118,7 @@ func testAPress(p person) {
 		testkit.Eventually(t, "the file is sent", func() bool { return downloads.Load() == 1 })
 		if p.NoScripts {
 			p.sees("press the button") // only a script could change it, so this shows that none has run
-		} else if p.sees("look in your downloads"); strings.Contains(p.Eval("document.body.innerText"), "press the button") {
+		} else if p.sees("look in your downloads"); strings.Contains(p.Eval("document.body.innerText"), "asks you to press") {
 			t.Error("the page still says to press")
 		}
 		if a.saw("robots_") {
@@ -168,41 +174,40 @@ func TestOnePressGetsInThoughTheNodesHaveDifferentKeys(t *testing.T) {
 	}
 }
 
-func TestTheTrapAndABanSayWhatHappened(t *testing.T) {
-	withEachSetting(t, chromiumWith, func(p person) {
-		t := p.t
-		a := newApplication(t)
-		a.serve("/post", "text/html", `<p>a post <a href=/trap>Look</a>`)
-		a.load("", proxySite("robots_enforce {\n trap /trap\n}"))
-		site := "http://localhost:" + a.port
+func TestTheTrapAndABanSayWhatHappened(t *testing.T) { inEachBrowser(t, testTheTrapsPages) }
 
-		a.want(403, chrome, "/trap")
-		p.Open(site + "/page")
-		p.sees("has blocked your network")
-		p.click("button")
-		p.sees("content of /page")
+func testTheTrapsPages(p person) {
+	t := p.t
+	a := newApplication(t)
+	a.serve("/post", "text/html", `<p>a post <a href=/trap>Look</a>`)
+	a.load("", proxySite("robots_enforce {\n trap /trap\n}"))
+	site := "http://localhost:" + a.port
 
-		clock.Advance(8 * 24 * time.Hour) // ends the pass
-		p.Open(site + "/post")
-		p.click("a")
-		p.sees("go to the home page")
-		a.want(403, "curl/8", "/")
-		p.click("button")
-		p.sees("content of /\n")
-		a.want(200, "curl/8", "/")
+	a.want(403, chrome, "/trap")
+	p.Open(site + "/page")
+	p.sees("has blocked your network")
+	p.click("button")
+	p.sees("content of /page")
 
-		p.Back()
-		switch {
-		case !p.NoScripts:
-			p.sees("a post")
-		case p.NoCookies:
-			p.sees("This link is a trap") // nothing shows the press, so the ban is back, but not unseen
-			return
-		default:
-			testkit.Eventually(t, "the trap has loaded", func() bool { return p.Eval("location.pathname + document.readyState") == "/trapcomplete" })
-		}
-		a.want(200, "curl/8", "/")
-	})
+	clock.Advance(8 * 24 * time.Hour) // ends the pass
+	p.Open(site + "/post")
+	p.click("a")
+	p.sees("go to the home page")
+	a.want(403, "curl/8", "/")
+	p.click("button")
+	p.sees("content of /\n")
+	a.want(200, "curl/8", "/")
+
+	p.Back()
+	switch {
+	case !p.NoScripts:
+		p.sees("a post")
+	case p.NoCookies:
+		p.sees("This link is a trap")
+	default:
+		testkit.Eventually(t, "the trap has loaded", func() bool { return p.Eval("location.pathname + document.readyState") == "/trapcomplete" })
+	}
+	a.want(200, "curl/8", "/")
 }
 
 func TestAServiceWorkersNavigationGetsTheButton(t *testing.T) {

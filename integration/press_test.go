@@ -55,6 +55,9 @@ func TestTheReasonThatATemplateIsGiven(t *testing.T) {
 	wantText(t, visit("/trap"), "[trap]")
 	wantText(t, visit("/private/a"), "[ban]")
 	wantText(t, visit("/trap", header("Sec-Fetch-Site", "cross-site")), "[trap]")
+	a.admin(http.MethodPost, "/robots_enforce/bans/203.0.113.1")
+	wantText(t, visit("/private/a"), "[ban_stays]")
+	wantText(t, visit("/trap"), "[ban_stays]")
 }
 
 // The release before passes had random bytes made this key, and this pass for localhost and chrome, which lasts a hundred years.

@@ -8,24 +8,42 @@ import (
 	"github.com/caddyrobotsenforce/caddy-robots-enforce/internal/urlpath"
 )
 
-// maxArrival bounds an arrival's length. It has room for the longest host name.
-const maxArrival = 400
+const (
+	// maxSource has room for a Sec-Fetch-Site and an origin with the longest host name.
+	maxSource  = 300
+	maxArrival = (maxSource + 1 + maxCookieNames + 2) / 3 * 4 // in base64
+)
 
-// arrival is where a visitor came from before the button: the request's
-// Sec-Fetch-Site and the origin in its Referer, in base64. It is empty if there was neither.
+// arrival is how a visitor came before the button, in base64: the request's Sec-Fetch-Site, the origin
+// in its Referer and, from the press on, the cookies that the browser had withheld. It may be empty.
 //
-// After a press, a browser says that it comes from the site's own page, which would defeat the application's
-// checks against other sites. So the arrival travels on, in the form, the ticket and a cookie, and is put back.
+// After a press, a browser says that it comes from the site's own page, and sends its SameSite=Strict cookies.
+// That would defeat the application's checks against other sites. So the arrival travels on, and is put back.
 type arrival string
 
 func arrivalOf(header http.Header) arrival {
 	text := append(make([]byte, 0, 64), first(header, "Sec-Fetch-Site")...)
 	text = append(text, ' ')
 	text = append(text, originOf(first(header, "Referer"))...)
-	if len(text) == 1 || encoding.EncodedLen(len(text)) > maxArrival {
+	if len(text) == 1 || len(text) > maxSource {
 		return ""
 	}
 	return arrival(encoding.EncodeToString(text))
+}
+
+func (a arrival) decode() (fetchSite, referrer string, withheld cookieNames) {
+	decoded, _ := encoding.DecodeString(string(a))
+	fetchSite, rest, _ := strings.Cut(string(decoded), " ")
+	referrer, names, _ := strings.Cut(rest, " ")
+	return fetchSite, referrer, cookieNames(names)
+}
+
+func (a arrival) withholding(names cookieNames) arrival {
+	if names == "" {
+		return a
+	}
+	fetchSite, referrer, _ := a.decode()
+	return arrival(encoding.EncodeToString([]byte(fetchSite + " " + referrer + " " + string(names))))
 }
 
 // originOf cuts a URL before its path.
@@ -58,13 +76,18 @@ func parseArrival(text string) (a arrival, ok bool) {
 	return arrival(encoding.EncodeToString(decoded)), true
 }
 
-// restore puts the arrival into a request's headers. Anyone can make one up, so it
-// replaces only the claim to come from the site itself, which nobody else can cause.
+// restore puts the arrival into a request's headers. Anyone can make one up, so
+// it changes no request from another site, and makes no request more trusted.
 func (a arrival) restore(header http.Header, site urlpath.Origin) {
-	decoded, _ := encoding.DecodeString(string(a))
-	fetchSite, referrer, _ := strings.Cut(string(decoded), " ")
-	if header.Get("Sec-Fetch-Site") == "same-origin" {
+	fetchSite, referrer, withheld := a.decode()
+	switch claimed := header.Get("Sec-Fetch-Site"); {
+	case claimed == "cross-site":
+		return
+	case claimed == "same-origin", claimed == "none" && fetchSite == "cross-site": // Firefox may say none after a form
 		header.Set("Sec-Fetch-Site", knownFetchSite(fetchSite))
+	}
+	if withheld != "" {
+		withheld.removeFrom(header)
 	}
 	if !hasOwnReferrer(header, site) {
 		return

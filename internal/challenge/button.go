@@ -2,6 +2,7 @@ package challenge
 
 import (
 	"net/http"
+	"slices"
 	"strings"
 	"time"
 
@@ -21,20 +22,17 @@ type Request struct {
 	Origin urlpath.Origin
 	Target string // as sent, without the ticket
 	Ticket Ticket
+
+	// ReferrerTicket is what [CutTicketFromReferrer] returned.
+	ReferrerTicket Ticket
 }
 
 // MayConcern is a quick test that is false for nearly every request that is no press and does not follow from one.
 func MayConcern(r *http.Request, target string) bool {
-	referrer := first(r.Header, "Referer")
-	if mayHaveTicket(target) || mayHaveTicket(referrer) || mayBePress(r) {
+	if mayHaveTicket(target) || mayHaveTicket(first(r.Header, "Referer")) || mayBePress(r) {
 		return true
 	}
-	// A press leads back to its own page, or from the trap to the home page.
-	if !strings.HasSuffix(referrer, target) && target != "/" {
-		return false
-	}
-	_, found := arrivalCookie(r.Header)
-	return found
+	return slices.ContainsFunc(r.Header["Cookie"], func(line string) bool { return strings.Contains(line, arrivalName) })
 }
 
 // Answer sets the headers of the answer to a press: a pass, and the way to the press's target with a ticket.
@@ -55,18 +53,18 @@ type Proof struct {
 	DropsTicket bool
 }
 
-// Check examines a request's pass and ticket. In the first request after a press it also puts back
-// the headers that say where the visitor came from, and may then set a header of the response.
+// Check examines a request's pass and ticket. For the page that a press leads to, it also puts the request's
+// headers back as they were when the visitor arrived. The response must go to the writer that it returns.
 //
 // A token of another key cannot be told from a forged one. But the nodes of one site may have different keys, and
 // a forger could as well press. So such a ticket counts, and so does such a pass while its holder stays on the site.
 // Coming from outside, the holder is asked again, so that a new key ends all passes.
-func (b *Button) Check(response http.Header, r Request) Proof {
+func (b *Button) Check(w http.ResponseWriter, r Request) (http.ResponseWriter, Proof) {
 	var p Proof
 	header := r.HTTP.Header
 	p.Pass, p.PassState = b.Keys.checkPass(r.Time, r.Origin, r.HTTP, b.PassFor)
 	p.TicketState = b.Keys.checkTicket(r.Time, r.Origin, r.Target, r.Ticket)
-	from, followsPress := arrivalCookie(header)
+	from, followsPress := handedOn(r)
 
 	hasTicket := p.TicketState == Valid || p.TicketState == Foreign
 	switch {
@@ -77,35 +75,27 @@ func (b *Button) Check(response http.Header, r Request) Proof {
 	}
 
 	switch {
-	case r.Ticket.Found && isNavigation(r.HTTP):
-		r.Ticket.from.restore(header, r.Origin)
+	case !isNavigation(r.HTTP):
+		return w, p
+	case r.Ticket.Found:
+		from = r.Ticket.from
 		// A text browser would show the page that it has kept for the address without the ticket.
 		p.DropsTicket = hasTicket && p.PassState == Valid && saysWhatItOpens(header)
-	case followsPress && isNavigation(r.HTTP) && saysWhatItOpens(header):
-		from.restore(header, r.Origin)
-		response.Add("Set-Cookie", newCookie(arrivalName, "", r.Origin, -time.Second).String())
+	case followsPress:
+		w.Header().Add("Set-Cookie", newCookie(arrivalName, "", r.Origin, -time.Second).String())
+	case r.ReferrerTicket.Found:
+		from = r.ReferrerTicket.from
+	default:
+		return w, p
 	}
-	return p
-}
-
-// DropTicket sets the headers of a redirect to the request's target without the ticket.
-// The arrival goes on in a cookie, which [Button.Check] deletes when the browser follows.
-func DropTicket(header http.Header, r Request) {
-	header.Add("Set-Cookie", newCookie(arrivalName, string(arrivalOf(r.HTTP.Header)), r.Origin, ticketLife).String())
-	header.Set("Location", location(r.Target))
-}
-
-func arrivalCookie(header http.Header) (from arrival, found bool) {
-	for text := range cookies(header, arrivalName) {
-		return parseArrival(text)
-	}
-	return "", false
+	from.restore(header, r.Origin)
+	return &redirectWatcher{w, r, from}, p
 }
 
 // isNavigation is false where the browser says that a page made the request, and for a form.
 func isNavigation(r *http.Request) bool {
-	mode := r.Header.Get("Sec-Fetch-Mode")
-	return r.Method == http.MethodGet && (mode == "navigate" || mode == "")
+	mode := first(r.Header, "Sec-Fetch-Mode") // a service worker may pass a navigation on as same-origin
+	return r.Method == http.MethodGet && (mode == "navigate" || mode == "same-origin" || mode == "")
 }
 
 // saysWhatItOpens is false for a text browser, and over plain HTTP for the parts of a page.

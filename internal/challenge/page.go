@@ -8,15 +8,17 @@ import (
 	"errors"
 	"fmt"
 	"html/template"
-	"io"
 	"net/http"
 	"os"
+	"regexp"
+	"slices"
 	"strconv"
 	"strings"
 	"sync"
 	"unicode/utf8"
 
 	"github.com/maypok86/otter/v2"
+	"golang.org/x/net/html"
 	"golang.org/x/net/idna"
 	"golang.org/x/text/encoding/unicode"
 	"golang.org/x/text/transform"
@@ -29,9 +31,6 @@ const (
 	maxRendered = 128
 	// maxAcceptLanguage is how much of that header is read. The languages that a visitor prefers come first.
 	maxAcceptLanguage = 128
-
-	buttonTag = `<button type="submit" autofocus aria-describedby="why">`
-	field     = `<input type="hidden" name="` + fieldName + `" value="` + fieldValue + `">`
 )
 
 var (
@@ -50,10 +49,6 @@ type Page struct {
 	template *template.Template
 	policy   string
 	rendered *otter.Cache[variant, rendering]
-
-	// ignoresReason is set for a template whose words are all its own. They
-	// were written for the challenge, so Form brings the sentence for any other reason.
-	ignoresReason bool
 }
 
 type variant struct {
@@ -61,8 +56,11 @@ type variant struct {
 	host, acceptLanguage string
 }
 
-// rendering is a finished page, cut where the form takes the visitor's arrival.
-type rendering struct{ start, end []byte }
+// rendering is a finished page, cut wherever a form takes the visitor's arrival.
+type rendering [][]byte
+
+// pressField finds the field that makes a form a press. An operator's template may have such a form of its own.
+var pressField = regexp.MustCompile(`<[^<>]*\sname=["']?` + fieldName + `\b[^<>]*>`)
 
 // view is what a template is given. Its fields are a public format.
 type view struct {
@@ -103,7 +101,6 @@ func LoadPage(path string) (*Page, error) {
 		return nil, err
 	}
 	p := newPage(t, "")
-	p.ignoresReason = !bytes.Contains(text, []byte(".Why")) && !bytes.Contains(text, []byte(".Reason"))
 	for _, reason := range reasons {
 		for _, w := range translations {
 			if _, err := p.render(reason, "example.com", w); err != nil {
@@ -126,25 +123,17 @@ func (p *Page) Serve(w http.ResponseWriter, r *http.Request, reason Reason, host
 		_ = DefaultPage().Serve(w, r, reason, host) // it has nothing that could fail
 		return err
 	}
-	arrivalField := ""
-	if from := arrivalOf(r.Header); from != "" && reason.hasButton() {
-		arrivalField = `<input type="hidden" name="` + arrivalName + `" value="` + string(from) + `">`
-	}
-	p.setHeaders(w.Header(), reason, len(page.start)+len(arrivalField)+len(page.end))
+	body := bytes.Join(page, []byte(arrivalFields(r.Header)))
+	p.setHeaders(w.Header(), reason, len(body))
 	w.WriteHeader(reason.Status())
-	// A client that has left needs no answer.
-	_, _ = w.Write(page.start)
-	_, _ = io.WriteString(w, arrivalField)
-	_, _ = w.Write(page.end)
+	_, _ = w.Write(body) // a client that has left needs no answer
 	return nil
 }
 
 func (p *Page) setHeaders(header http.Header, reason Reason, length int) {
 	header["Content-Type"] = []string{"text/html; charset=utf-8"}
 	header["Content-Length"] = []string{strconv.Itoa(length)}
-	if header["Referrer-Policy"] != nil { // MayConcern knows the request after a press by its Referer
-		header["Referrer-Policy"] = []string{"same-origin"}
-	}
+	keepReferrer(header)
 	// The application has not seen the visitor's arrival yet, so its cookie must stay for the next try.
 	delete(header, "Set-Cookie")
 	// The site's own policy may forbid forms.
@@ -182,27 +171,63 @@ var errNoForm = errors.New("the page has no button, so nobody could get past it:
 
 func (p *Page) render(reason Reason, host string, w words) (rendering, error) {
 	v := view{Reason: reason, Host: readableHost(host), Lang: w.Lang, Dir: w.Dir, Why: w.Why[reason], Button: w.Button}
-	if p.ignoresReason && reason != Challenge {
-		v.Form = template.HTML("<p>" + template.HTMLEscapeString(v.Why) + "</p>")
-	}
 	if reason.hasButton() {
-		v.Form += formIn(w)
-		v.Cookie = w.Cookie
+		v.Form, v.Cookie = formIn(w), w.Cookie
 	}
+	page, err := p.execute(v)
+	// A template's own words are taken to be for the challenge. Any other reason must be on the page.
+	if err == nil && reason != Challenge && !shows(page, v.Why) {
+		why := "<p>" + template.HTMLEscapeString(v.Why) + "</p>"
+		v.Form = template.HTML(why) + v.Form
+		page, err = p.execute(v)
+		if !shows(page, v.Why) { // the template leaves Form out where there is no button
+			page = append(page, why...)
+		}
+	}
+	if err != nil {
+		return nil, err
+	}
+	parts := cutAfterPressFields(page)
+	if reason.hasButton() && len(parts) == 1 {
+		return nil, errNoForm
+	}
+	return parts, nil
+}
+
+func cutAfterPressFields(page []byte) (parts rendering) {
+	start := 0
+	for _, field := range pressField.FindAllIndex(page, -1) {
+		parts = append(parts, page[start:field[1]])
+		start = field[1]
+	}
+	return append(parts, page[start:])
+}
+
+func (p *Page) execute(v view) ([]byte, error) {
 	var page bytes.Buffer
-	if err := p.template.Execute(&page, v); err != nil {
-		return rendering{}, err
+	err := p.template.Execute(&page, v)
+	return page.Bytes(), err
+}
+
+// shows reports whether a text is among what a browser displays of a page. It does not read styles.
+func shows(page []byte, text string) bool {
+	root, err := html.Parse(bytes.NewReader(page))
+	return err == nil && isIn(root, text)
+}
+
+func isIn(n *html.Node, text string) bool {
+	if n.Type == html.TextNode {
+		return strings.Contains(n.Data, text)
 	}
-	if !bytes.Contains(page.Bytes(), []byte(v.Form)) {
-		return rendering{}, errNoForm
-	}
-	start, _, _ := bytes.Cut(page.Bytes(), []byte(buttonTag))
-	return rendering{start, page.Bytes()[len(start):]}, nil
+	isHidden := slices.Contains([]string{"title", "script", "noscript", "style", "template"}, n.Data) ||
+		slices.ContainsFunc(n.Attr, func(a html.Attribute) bool { return a.Key == "hidden" })
+	return !isHidden && slices.ContainsFunc(slices.Collect(n.ChildNodes()), func(child *html.Node) bool { return isIn(child, text) })
 }
 
 // formIn returns the form. Without an action it posts to the page's own URL, which keeps the fragment.
 func formIn(w words) template.HTML {
-	return template.HTML(`<form method="post">` + field + buttonTag + template.HTMLEscapeString(w.Button) + `</button>` +
+	return template.HTML(`<form method="post">` + hiddenField(fieldName, fieldValue) +
+		`<button type="submit" autofocus aria-describedby="why">` + template.HTMLEscapeString(w.Button) + `</button>` +
 		`<script data-pressed="` + template.HTMLEscapeString(w.Pressed) + `">` + pressJS + `</script></form>`)
 }
 

@@ -30,7 +30,8 @@ func render(t *testing.T, p *Page, reason Reason, host, acceptLanguage string) s
 
 func TestABusyPageIsA503ThatStaysInTheIndex(t *testing.T) {
 	for reason, want := range map[Reason]string{
-		Challenge: "403 noindex", Trap: "403 noindex", Ban: "403 noindex", Busy: "503 ", BusyRetry: "503 ", BusyForm: "503 ",
+		Challenge: "403 noindex", Trap: "403 noindex", Ban: "403 noindex", BanStays: "403 noindex",
+		Busy: "503 ", BusyRetry: "503 ", BusyForm: "503 ",
 	} {
 		w := httptest.NewRecorder()
 		w.Header().Set("X-Robots-Tag", "noindex")
@@ -76,8 +77,10 @@ func TestEveryLanguageHasItsOwnWordsForEveryReason(t *testing.T) {
 func TestAnOperatorsPageSaysWhyOnce(t *testing.T) {
 	for text, saysWhy := range map[string][]Reason{
 		`<title>{{.Button}}</title><p id="why">{{.Why}}</p>{{.Form}}<p>{{.Cookie}}</p>`: reasons,
-		"<p>Our own words.{{.Form}}":             reasons[1:],
-		"<p>Our words for {{.Reason}}.{{.Form}}": nil,
+		"<p>Our own words.{{.Form}}":                                  reasons[1:],
+		`<body class="{{.Reason}}">{{.Form}}`:                         reasons[1:],
+		`{{if eq .Reason "challenge"}}<p>{{.Why}}{{end}}{{.Form}}`:    reasons,
+		`{{/* .Why */}}{{if ne .Reason "busy_form"}}{{.Form}}{{end}}`: reasons[1:],
 	} {
 		p, err := loadPage(t, text)
 		testkit.Must(t, err)
@@ -91,6 +94,18 @@ func TestAnOperatorsPageSaysWhyOnce(t *testing.T) {
 			if strings.Count(page, english.Why[reason]) != want || speaksOfButton != reason.hasButton() {
 				t.Errorf("%s, for %s:\n%s", text, reason, page)
 			}
+		}
+	}
+}
+
+func TestAReasonThatNobodySeesIsSaidAgain(t *testing.T) {
+	for _, start := range []string{
+		`<title>{{.Why}}</title>`, `<meta name="description" content="{{.Why}}">`, `<div hidden><p>{{.Why}}</div>`, `<noscript>{{.Why}}</noscript>`,
+	} {
+		p, err := loadPage(t, start+"{{.Form}}")
+		testkit.Must(t, err)
+		if page := render(t, p, BusyForm, "a.test", "en"); !strings.HasSuffix(page, "<p>"+translations[0].Why[BusyForm]+"</p>") {
+			t.Errorf("%s gives %s", start, page)
 		}
 	}
 }
@@ -156,7 +171,7 @@ func TestAPageThatFailsForOneHostLocksNobodyOut(t *testing.T) {
 	p, err := loadPage(t, `{{if eq .Host "example.com"}}{{.Form}}{{end}}`)
 	testkit.Must(t, err)
 	w := httptest.NewRecorder()
-	if err := p.Serve(w, showing(firefox), Challenge, "a.test"); err == nil || !strings.Contains(w.Body.String(), field) {
+	if err := p.Serve(w, showing(firefox), Challenge, "a.test"); err == nil || !strings.Contains(w.Body.String(), "<button") {
 		t.Errorf("%v:\n%s", err, w.Body)
 	}
 }

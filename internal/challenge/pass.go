@@ -2,9 +2,7 @@ package challenge
 
 import (
 	"encoding/binary"
-	"iter"
 	"net/http"
-	"strings"
 	"time"
 
 	"github.com/caddyrobotsenforce/caddy-robots-enforce/internal/urlpath"
@@ -65,20 +63,6 @@ func HasPass(header http.Header) bool {
 		return true
 	}
 	return false
-}
-
-// cookies yields the values of the cookies with a name. Unlike net/http's parser, it does not allocate.
-func cookies(header http.Header, name string) iter.Seq[string] {
-	return func(yield func(string) bool) {
-		for _, line := range header["Cookie"] {
-			for cookie := range strings.SplitSeq(line, ";") {
-				found, value, _ := strings.Cut(strings.TrimSpace(cookie), "=")
-				if found == name && !yield(strings.Trim(value, `"`)) {
-					return
-				}
-			}
-		}
-	}
 }
 
 // siteOf names the host that a token is good for. Behind a proxy that

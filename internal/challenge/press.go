@@ -15,10 +15,12 @@ const (
 	fieldName   = "robots_enforce"
 	fieldValue  = "continue"
 	arrivalName = "robots_from" // also of the cookie
+	carriedName = "robots_sent" // the cookies that an arrival from another site carried
 
 	pressBody    = fieldName + "=" + fieldValue
 	arrivalParam = "&" + arrivalName + "="
-	maxPress     = len(pressBody) + len(arrivalParam) + maxArrival
+	carriedParam = "&" + carriedName + "="
+	maxPress     = len(pressBody+arrivalParam+carriedParam) + maxArrival + maxCookieNames
 
 	// scriptHeader marks a press that press.js sends in the form's place. The script follows the
 	// Location itself, so that the page leaves the browser's history, and says so if a download leaves it on show.
@@ -59,13 +61,32 @@ func ReadPress(r Request) (p Press, ok bool) {
 	if mediaType != "application/x-www-form-urlencoded" {
 		return p, false
 	}
-	fields, from, _ := strings.Cut(peek(r.HTTP, maxPress+1), arrivalParam)
+	fields, carried, fromOutside := strings.Cut(peek(r.HTTP, maxPress+1), carriedParam)
+	fields, from, _ := strings.Cut(fields, arrivalParam)
 	if fields != pressBody {
 		return p, false
 	}
 	p.Target, p.byScript = pressedOn(r), r.HTTP.Header.Get(scriptHeader) != ""
 	p.from, ok = parseArrival(from)
+	if fromOutside {
+		p.from = p.from.withholding(cookieNamesOf(r.HTTP.Header).without(cookieNames(carried)))
+	}
 	return p, ok
+}
+
+// arrivalFields returns the form's fields that say how a request came.
+func arrivalFields(header http.Header) (fields string) {
+	if from := arrivalOf(header); from != "" {
+		fields = hiddenField(arrivalName, string(from))
+	}
+	if knownFetchSite(first(header, "Sec-Fetch-Site")) == "cross-site" {
+		fields += hiddenField(carriedName, string(cookieNamesOf(header)))
+	}
+	return fields
+}
+
+func hiddenField(name, value string) string {
+	return `<input type="hidden" name="` + name + `" value="` + value + `">`
 }
 
 // peek returns the start of a request's body. After an error, the next reader meets it again.

@@ -1,7 +1,9 @@
 {
-  const script = document.currentScript, form = script.parentNode;
+  const script = document.currentScript, form = script.parentNode, note = document.createElement("p");
+  note.role = "status";
   form.addEventListener("submit", async event => {
     event.preventDefault();
+    form.prepend(note);
     try {
       const answer = await fetch(location.href, {
         method: "POST",
@@ -10,8 +12,10 @@
         redirect: "error",
       });
       if (answer.status != 204) throw answer;
-      location.replace(new URL(answer.headers.get("Location") + location.hash, location.href));
-      form.textContent = script.dataset.pressed;
+      const next = new URL(answer.headers.get("Location") + location.hash, location.href).href;
+      history.replaceState(null, "", next.replace(/[?&]robots_ticket=/, "$&&robots_ticket="));
+      location.replace(next);
+      note.textContent = script.dataset.pressed;
       document.getElementById("why")?.remove();
     } catch {
       form.submit();

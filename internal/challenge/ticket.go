@@ -12,6 +12,10 @@ import (
 const (
 	ticketPrefix = "robots_ticket="
 	ticketLife   = 5 * time.Minute
+
+	// pressedMark is in the address that press.js gives the button's page. So it is in the Referer
+	// of the next page, also when the visitor reloads that page or comes back to it, and of no other.
+	pressedMark = ticketPrefix + "&" + ticketPrefix
 )
 
 // withTicket returns the target, which must have no ticket, with one for its path as the last parameter.
@@ -33,13 +37,17 @@ func (k *Keys) checkTicket(now time.Time, origin urlpath.Origin, target string, 
 	return state
 }
 
-// ticketClaim decodes the path, because a browser may escape more of it than the redirect did.
 func ticketClaim(origin urlpath.Origin, target string, from arrival) claim {
-	path := urlpath.Path(location(target))
+	return claim{ticketUse, siteOf(origin), string(from) + decodedPath(location(target))} // an arrival has no slash
+}
+
+// decodedPath is what stays the same across a redirect, because a browser may escape more than the Location did.
+func decodedPath(target string) string {
+	path := urlpath.Path(target)
 	if decoded, err := url.PathUnescape(path); err == nil {
-		path = decoded
+		return decoded
 	}
-	return claim{ticketUse, siteOf(origin), string(from) + path} // an arrival has no slash
+	return path
 }
 
 // Ticket is an unchecked ticket: a short token, and then an arrival. The zero value stands for none.
@@ -82,6 +90,18 @@ func CutTicket(uri string) (clean string, ticket Ticket) {
 		return path, ticket
 	}
 	return path + "?" + strings.Join(kept, "&"), ticket
+}
+
+// CutTicketFromReferrer takes the tickets out of a request's Referer. It returns the one of the button's page, if any.
+func CutTicketFromReferrer(header http.Header) (pressed Ticket) {
+	for i, referrer := range header["Referer"] {
+		clean, ticket := CutTicket(referrer)
+		header["Referer"][i] = clean
+		if ticket.Found && strings.Contains(referrer, pressedMark) {
+			pressed = ticket
+		}
+	}
+	return pressed
 }
 
 // CutTicketFrom takes the tickets out of a request's URL.

@@ -13,7 +13,7 @@ type words struct {
 	Why       map[Reason]string
 	Button    string
 	Cookie    string
-	Pressed   string // takes the button's place after a press
+	Pressed   string // takes the place of Why after a press
 }
 
 //go:embed words.json

@@ -216,6 +216,56 @@ func TestAPressLiftsOnlyTheTrapsBan(t *testing.T) {
 	s.want(passes, chrome, "/", opening, showing(Pressed))
 }
 
+func TestBackToTheTrapWithoutAPassBansNobody(t *testing.T) {
+	for name, c := range map[string]struct {
+		after             time.Duration
+		userAgent, target string
+		edits             []edit
+		bans              bool
+	}{
+		"the browser that pressed": {time.Minute, chrome, "/trap/a", []edit{opening}, false},
+		"much later":               {rememberPressFor, chrome, "/trap/a", []edit{opening}, true},
+		"another page in the trap": {0, chrome, "/trap/b", []edit{opening}, true},
+		"curl as Chrome":           {0, chrome, "/trap/a", nil, true},
+		"a crawler":                {0, "GPTBot", "/trap/a", []edit{opening}, true},
+	} {
+		s := newSite(t, rules, trap, Options{})
+		s.want(trapAsks, chrome, "/trap/a", opening)
+		s.Press(s.now, clientip.Of(clientip.Parse(visitorIP)), "/trap/a")
+		s.now = s.now.Add(c.after)
+		if v := s.ask(c.userAgent, c.target, c.edits...); v.Reason != Trap || s.isBanned() != c.bans {
+			t.Errorf("%s: %+v", name, v)
+		}
+	}
+}
+
+func TestAPressUnderAnOperatorsBanOpensOnlyThePartsOfPages(t *testing.T) {
+	s, address, image := newSite(t, rules, trap, Options{}), clientip.Of(clientip.Parse(visitorIP)), with("Sec-Fetch-Dest: image")
+	s.Press(s.now, address, "/") // before the ban
+	s.store.Ban(s.now, store.Ban{Address: clientip.NetworkOf(address.IP), Reason: store.Manual}, 24*time.Hour)
+	s.want(banned, chrome, "/a.png", image)
+
+	s.Press(s.now, address, "/")
+	s.want(passes, chrome, "/a.png", image)
+	s.want(passes, chrome, "/a.css", with("Accept: text/css"))
+	s.want(bannedAsks, chrome, "/", opening)
+	s.want(banned, python, "/a.png", image)
+	s.now = s.now.Add(rememberPressFor)
+	s.want(banned, chrome, "/a.png", image)
+}
+
+func TestThePageKnowsWhetherAPressLiftsTheBan(t *testing.T) {
+	for reason, stays := range map[store.Reason]bool{store.Trap: false, store.Strikes: false, store.Manual: true} {
+		s := newSite(t, rules, trap, oneStrike)
+		s.store.Ban(s.now, store.Ban{Address: clientip.NetworkOf(clientip.Parse(visitorIP)), Reason: reason}, time.Hour)
+		for _, target := range []string{"/trap", "/"} {
+			if v := s.ask(chrome, target, opening); v.Action != Ask || v.BanStays != stays {
+				t.Errorf("%v, at %s: %+v", reason, target, v)
+			}
+		}
+	}
+}
+
 func TestWhoIsHeldInTheTarpit(t *testing.T) {
 	for name, c := range map[string]struct {
 		userAgent string

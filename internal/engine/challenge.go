@@ -4,7 +4,7 @@ import "github.com/caddyrobotsenforce/caddy-robots-enforce/internal/source"
 
 // byChallenge asks a browser to press the button before it gets a disallowed page.
 // Headers decide only who is asked, and never who is refused.
-func (e *Engine) byChallenge(v *visit, file *source.Copy, verdict Verdict) Verdict {
+func (e *Engine) byChallenge(v *checkedRequest, file *source.Copy, verdict Verdict) Verdict {
 	if e.Challenge == AskNever || !v.isRead() || !starDisallows(file, v.Target) {
 		return verdict
 	}
@@ -31,7 +31,7 @@ func starDisallows(file *source.Copy, target string) bool {
 
 // excuseFromChallenge tells the first page of a visit, which has NoExcuse, from what the site's own pages ask for.
 // NoPage is for a request that may be for a file. It costs the site an answer, so a plain scraper does not get it.
-func (e *Engine) excuseFromChallenge(v *visit) Excuse {
+func (e *Engine) excuseFromChallenge(v *checkedRequest) Excuse {
 	trustsOwnLinks := e.Challenge != AskAlways && v.Proof != BadTicket
 	switch {
 	case v.hasPressed():
@@ -46,7 +46,7 @@ func (e *Engine) excuseFromChallenge(v *visit) Excuse {
 	return v.excuseWithoutFetchHeaders(trustsOwnLinks)
 }
 
-func (v *visit) excuseWithoutFetchHeaders(trustsOwnLinks bool) Excuse {
+func (v *checkedRequest) excuseWithoutFetchHeaders(trustsOwnLinks bool) Excuse {
 	switch {
 	case v.isWebSocket(), v.acceptsFeed():
 		return NoPage

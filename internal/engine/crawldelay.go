@@ -8,7 +8,7 @@ import (
 )
 
 // byCrawlDelay refuses a request that comes sooner than its Crawl-delay allows.
-func (e *Engine) byCrawlDelay(ctx context.Context, v *visit, verdict Verdict) Verdict {
+func (e *Engine) byCrawlDelay(ctx context.Context, v *checkedRequest, verdict Verdict) Verdict {
 	if !e.isRateLimited(v, verdict) {
 		return verdict
 	}
@@ -20,7 +20,7 @@ func (e *Engine) byCrawlDelay(ctx context.Context, v *visit, verdict Verdict) Ve
 }
 
 // isRateLimited reports whether the request counts towards a rate limit.
-func (e *Engine) isRateLimited(v *visit, verdict Verdict) bool {
+func (e *Engine) isRateLimited(v *checkedRequest, verdict Verdict) bool {
 	if e.Burst == 0 || verdict.Delay == 0 || !v.hasOwnRateLimit() {
 		return false
 	}
@@ -30,12 +30,12 @@ func (e *Engine) isRateLimited(v *visit, verdict Verdict) bool {
 }
 
 // hasOwnRateLimit is false behind a proxy that hides addresses, where a spoofer could use up the real bot's.
-func (v *visit) hasOwnRateLimit() bool {
+func (v *checkedRequest) hasOwnRateLimit() bool {
 	return !v.Address.Shared() || v.Address.Doubt == clientip.OwnMachine
 }
 
 // rateLimitKey names the rate limit. Only a verified bot has one for all its addresses, so that a spoofer cannot use it up.
-func (v *visit) rateLimitKey() string {
+func (v *checkedRequest) rateLimitKey() string {
 	name := v.Origin.Host + " " + v.Client.Name
 	if v.identity == agent.Verified {
 		return name

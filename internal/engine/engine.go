@@ -9,6 +9,8 @@ import (
 	"net/netip"
 	"time"
 
+	"github.com/maypok86/otter/v2"
+
 	"github.com/caddyrobotsenforce/caddy-robots-enforce/internal/agent"
 	"github.com/caddyrobotsenforce/caddy-robots-enforce/internal/clientip"
 	"github.com/caddyrobotsenforce/caddy-robots-enforce/internal/policy"
@@ -109,10 +111,15 @@ type Engine struct {
 	files    Files
 	store    Store
 	verifier Verifier
-	bans     bool // Options.Bans, which every request asks for
+	bans     bool                           // Options.Bans, which every request asks for
+	presses  *otter.Cache[press, time.Time] // nil without bans
 }
 
 // New returns an Engine. The store may be nil unless the options need one. With a nil verifier, no identity is checked.
 func New(options Options, files Files, store Store, verifier Verifier) *Engine {
-	return &Engine{Options: options, files: files, store: store, verifier: verifier, bans: options.Bans()}
+	e := &Engine{Options: options, files: files, store: store, verifier: verifier, bans: options.Bans()}
+	if e.bans {
+		e.presses = otter.Must(&otter.Options[press, time.Time]{MaximumSize: maxPresses})
+	}
+	return e
 }

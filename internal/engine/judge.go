@@ -15,14 +15,14 @@ import (
 // Judge says what is to be done with a request, and gives it the strike or the ban that it has earned.
 // Wherever it is in doubt, the request passes.
 func (e *Engine) Judge(ctx context.Context, r Request) Verdict {
-	v := &visit{Request: r}
+	v := &checkedRequest{Request: r}
 	verdict := e.judge(ctx, v)
 	verdict.Identity = v.identity
 	verdict.despiteRule = verdict.Excuse != NoExcuse && e.isDisallowed(v, &verdict)
 	return verdict
 }
 
-func (e *Engine) judge(ctx context.Context, v *visit) Verdict {
+func (e *Engine) judge(ctx context.Context, v *checkedRequest) Verdict {
 	if policy.IsAlwaysAllowed(v.Target) {
 		return Verdict{Excuse: AlwaysAllowed}
 	}
@@ -94,7 +94,7 @@ func (e *Engine) identify(ctx context.Context, r *Request) agent.Identity {
 }
 
 // fileFor never makes a person wait, except at the trap.
-func (e *Engine) fileFor(ctx context.Context, v *visit) *source.Copy {
+func (e *Engine) fileFor(ctx context.Context, v *checkedRequest) *source.Copy {
 	if v.isBrowser() && !e.Policy.IsTrap(v.Target) {
 		return e.files.Peek(v.Origin)
 	}
@@ -102,7 +102,7 @@ func (e *Engine) fileFor(ctx context.Context, v *visit) *source.Copy {
 }
 
 // byFile returns the verdict of the file alone. It changes nothing, so it can be asked again.
-func (e *Engine) byFile(v *visit, file *source.Copy) Verdict {
+func (e *Engine) byFile(v *checkedRequest, file *source.Copy) Verdict {
 	if file == nil {
 		return Verdict{Excuse: NoFile}
 	}
@@ -132,12 +132,12 @@ func (o Options) Ruling(file *policy.Version, r *Request, identity agent.Identit
 	if file == nil || policy.IsAlwaysAllowed(r.Target) {
 		return policy.Ruling{}
 	}
-	v := visit{Request: *r, identity: identity}
+	v := checkedRequest{Request: *r, identity: identity}
 	return o.Policy.Rule(file, v.query(!v.Client.IgnoresStar || v.isSpoofed()))
 }
 
 // byAnswer marks a pass that would not hold if the answer were a page.
-func (e *Engine) byAnswer(v *visit, file *source.Copy, verdict Verdict) Verdict {
+func (e *Engine) byAnswer(v *checkedRequest, file *source.Copy, verdict Verdict) Verdict {
 	if v.Answer != Unseen || verdict.Named || e.excuseFromStar(v) != NoPage {
 		return verdict
 	}
@@ -151,7 +151,7 @@ func (e *Engine) byAnswer(v *visit, file *source.Copy, verdict Verdict) Verdict 
 }
 
 // isDisallowed reports whether the file disallows the path of a request that has an excuse. It never waits for the file.
-func (e *Engine) isDisallowed(v *visit, verdict *Verdict) bool {
+func (e *Engine) isDisallowed(v *checkedRequest, verdict *Verdict) bool {
 	hasRuling := verdict.Group != "" || (verdict.Excuse == NoPage && v.Answer == Unseen) // see byAnswer
 	if hasRuling || verdict.Excuse == NoFile {
 		return verdict.Disallows()
@@ -167,7 +167,7 @@ func (e *Engine) isDisallowed(v *visit, verdict *Verdict) bool {
 }
 
 // refuse blocks a violation. Where a person may be looking and a press would let them in, it shows the button.
-func (e *Engine) refuse(v *visit, verdict Verdict) Verdict {
+func (e *Engine) refuse(v *checkedRequest, verdict Verdict) Verdict {
 	verdict.Action = Block
 	if !v.ShowsPages() || !v.mayShowPage() {
 		return verdict
@@ -178,6 +178,7 @@ func (e *Engine) refuse(v *visit, verdict Verdict) Verdict {
 	isPerson := verdict.Reason == Disallowed && !verdict.Named && e.excuseFromStar(&pressed) == Person
 	if isAboutAddress || isPerson {
 		verdict.Action = Ask
+		verdict.BanStays = isAboutAddress && e.outlastsPress(v)
 	}
 	return verdict
 }

@@ -65,23 +65,25 @@ const (
 	NotPage
 )
 
-// visit is a request together with its client's identity.
-type visit struct {
+// checkedRequest is a request together with what Judge has checked of it.
+type checkedRequest struct {
 	Request
 	identity  agent.Identity
 	confirmed bool // crawlers are given the very copy that this request violates
 }
 
-func (v *visit) isSpoofed() bool { return v.identity == agent.Spoofed }
+func (v *checkedRequest) isSpoofed() bool { return v.identity == agent.Spoofed }
 
-func (v *visit) isSearchEngine() bool {
+func (v *checkedRequest) isSearchEngine() bool {
 	return v.Client.Kind == agent.Search && v.identity == agent.Verified
 }
 
-func (v *visit) mayBeSearchEngine() bool { return v.Client.Kind == agent.Search && !v.isSpoofed() }
+func (v *checkedRequest) mayBeSearchEngine() bool {
+	return v.Client.Kind == agent.Search && !v.isSpoofed()
+}
 
-func (v *visit) network() clientip.Network { return clientip.NetworkOf(v.Address.IP) }
+func (v *checkedRequest) network() clientip.Network { return clientip.NetworkOf(v.Address.IP) }
 
-func (v *visit) query(star bool) policy.Query {
+func (v *checkedRequest) query(star bool) policy.Query {
 	return policy.Query{Client: v.Client, Target: v.Target, Time: v.Time, Star: star, Spoofed: v.isSpoofed()}
 }

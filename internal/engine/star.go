@@ -4,7 +4,7 @@ import "github.com/caddyrobotsenforce/caddy-robots-enforce/internal/agent"
 
 // excuseFromStar says why the * group does not apply to a request, or returns NoExcuse if it does.
 // A group that names the client applies in any case.
-func (e *Engine) excuseFromStar(v *visit) Excuse {
+func (e *Engine) excuseFromStar(v *checkedRequest) Excuse {
 	kind := v.Client.Kind
 	pagesOnly := e.keepsFromPagesOnly(v.Client)
 	switch {

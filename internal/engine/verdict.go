@@ -16,6 +16,9 @@ type Verdict struct {
 	// starts to send one, judge the request again, with the Answer Page.
 	UnlessPage bool
 
+	// BanStays is set on an Ask if a press will let the browser in, but leave the address banned.
+	BanStays bool
+
 	// Reason is set for a violation. Being asked to press the button is none, unless a trap or a ban led to it.
 	Reason Reason
 	// Excuse says why the file does not apply.

@@ -19,6 +19,8 @@ type Browser interface {
 	// Click clicks the mouse at a point of the page.
 	Click(x, y int)
 	Back()
+	// Stop gives up on the page that is loading.
+	Stop()
 	// Reload waits for the page.
 	Reload()
 	// Eval returns the value of an expression that gives a string, or "" while a page loads. It works without scripts too.

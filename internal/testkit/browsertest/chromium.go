@@ -69,6 +69,8 @@ func (c chromium) Click(x, y int) {
 
 func (c chromium) Back() { c.Eval("history.back()") }
 
+func (c chromium) Stop() { testkit.Must(c.tb, chromedp.Do(c.tab, chromedp.Stop())) }
+
 func (c chromium) Reload() { testkit.Must(c.tb, chromedp.Do(c.tab, chromedp.Reload())) }
 
 func (c chromium) Eval(expression string) string {

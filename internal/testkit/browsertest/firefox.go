@@ -119,6 +119,8 @@ func (f *firefox) Back() {
 	f.must("browsingContext.traverseHistory", object{"context": f.tab, "delta": -1})
 }
 
+func (f *firefox) Stop() { f.Eval("window.stop()") }
+
 func (f *firefox) Reload() {
 	f.must("browsingContext.reload", object{"context": f.tab, "wait": "complete"})
 }
