@@ -12,6 +12,7 @@ import (
 
 	"github.com/caddyserver/caddy/v2/caddyconfig"
 
+	"github.com/caddyrobotsenforce/caddy-robots-enforce/internal/agent"
 	"github.com/caddyrobotsenforce/caddy-robots-enforce/internal/testkit"
 )
 
@@ -108,6 +109,28 @@ func TestTheDemoAnswersAsTheREADMESays(t *testing.T) {
 		out, err := exec.Command("sh", "-c", strings.ReplaceAll(step[1], "8080", s.port)).Output()
 		if err != nil || string(out) != step[2] {
 			t.Errorf("%s\ngives %q, %v", step[0], out, err)
+		}
+	}
+}
+
+func TestCheckPrintsWhatTheClientsPageShows(t *testing.T) {
+	testkit.Slow(t)
+	shown := codeBlocks(readFile(t, "docs/clients.md"), "console")[0]
+	command, want, _ := strings.Cut(strings.TrimPrefix(shown, "$ caddy "), "\n")
+	cmd := exec.Command("sh", "-c", `"$0" `+command, os.Args[0])
+	cmd.Env = newServer(t).command().Env
+	if got, _ := cmd.Output(); string(got) != want { // a refusal has the exit status 1
+		t.Errorf("%s\nprints %s", command, got)
+	}
+}
+
+func TestFollowingThePublishedListShutsOutNoSearchEngine(t *testing.T) {
+	leftOut := regexp.MustCompile("(?i)" + regexp.MustCompile(`grep -viE '(.*?)'`).FindStringSubmatch(readFile(t, "docs/rollout.md"))[1])
+	for line := range strings.Lines(string(testkit.Data(t, "agents/tokens.tsv"))) {
+		name, _, _ := strings.Cut(line, "\t")
+		client, known := agent.NewIdentifier(nil).Named(name)
+		if known && (client.Kind == agent.Search || !client.Kind.Crawls()) && !leftOut.MatchString("User-agent: "+name) {
+			t.Errorf("the script shuts out %s, of the kind %v", name, client.Kind)
 		}
 	}
 }
