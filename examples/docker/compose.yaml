@@ -6,6 +6,9 @@ services:
       dockerfile: examples/docker/Dockerfile
     command: caddy run --config /etc/caddy/Caddyfile
     restart: unless-stopped
+    # Each refusal writes a line, and Docker's default log grows without end.
+    logging:
+      driver: local
     ports: ["80:80", "443:443", "443:443/udp"]
     volumes:
       # A folder, because a container does not see a mounted file that an editor has replaced.
