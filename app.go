@@ -49,7 +49,7 @@ type app struct {
 
 // CaddyModule returns the Caddy module information.
 func (*app) CaddyModule() caddy.ModuleInfo {
-	return caddy.ModuleInfo{ID: caddyadmin.AppID, New: func() caddy.Module { return new(app) }}
+	return caddy.ModuleInfo{ID: "robots_enforce", New: func() caddy.Module { return new(app) }}
 }
 
 // appOf returns the app of a config that is loading.

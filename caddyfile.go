@@ -68,9 +68,9 @@ func init() {
 //		challenge {
 //			always
 //			duration <duration>
-//			page     <file>
-//			key      <secret>
 //		}
+//		page <file>
+//		key  <secret>
 //		pages_only [<kinds...>]
 //		capacity [<n>] {
 //			wait <duration>
@@ -118,6 +118,8 @@ func (h *Handler) unmarshal(d *caddyfile.Dispenser, sizes poolSizes) error {
 		"ban":         {Read: p.ban(h)},
 		"store":       {Read: p.store(h)},
 		"challenge":   {Read: p.challenge(h)},
+		"page":        {Read: p.Text(&h.Page, "<file>")},
+		"key":         {Read: p.Text(&h.Key, "<secret>")},
 		"pages_only":  {Read: p.pagesOnly(h)},
 		"capacity":    {Read: p.capacity(h, sizes)},
 	})

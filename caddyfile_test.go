@@ -82,6 +82,8 @@ func TestAWrongOptionNamesItsLineAndTheRemedy(t *testing.T) {
 		"challenge {\nalways on":           "alone on its line",
 		"challenge {\nduration 7":          "such as 30s",
 		"challenge {\nkey hunter2 hunter2": "write key <secret>",
+		"page":                             "write page <file>",
+		"key hunter2 hunter2":              "write key <secret>",
 		"pages_only scripts":               "the kinds are",
 		"pages_only browser":               "never binds a browser",
 		"capacity 0":                       "above 0",
@@ -121,9 +123,11 @@ func TestWrongJSONFailsTheLoad(t *testing.T) {
 		`"capacity": {"requests": -1}`:            "must not be negative",
 		`"capacity": {"requests": 1, "wait": -1}`: "must not be negative",
 		`"capacity": {"requests": 1, "pool": "p"}}, {"handler": "robots_enforce", "capacity": {"requests": 2, "pool": "p"}`: "the same number",
-		`"presets": [{"name": "drupal"}]`: "the presets are cgit",
-		`"exempt": [{}]`:                  "would exempt everything",
-		`"bind": ["feeds"]`:               "the kinds are",
+		`"presets": [{"name": "drupal"}]`:         "the presets are cgit",
+		`"page": "a", "challenge": {"page": "b"}`: "given twice",
+		`"key": "a", "challenge": {"key": "b"}`:   "given twice",
+		`"exempt": [{}]`:                          "would exempt everything",
+		`"bind": ["feeds"]`:                       "the kinds are",
 	} {
 		err := caddy.Validate(&caddy.Config{AppsRaw: caddy.ModuleMap{"http": json.RawMessage(
 			`{"servers": {"s": {"routes": [{"handle": [{"handler": "robots_enforce", ` + option + `}]}]}}}`)}})

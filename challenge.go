@@ -23,7 +23,7 @@ const (
 	pageWarning  = "the challenge's page failed; the built-in page is shown in its place"
 
 	foreignKeyWarning = "a pass or ticket was signed by another key, so its visitor is asked more often; " +
-		"if several nodes serve this site, give them the same `key` in challenge, or one storage or Redis store"
+		"if several nodes serve this site, give them the same `key`, or one storage or Redis store"
 )
 
 // pressedVar tells a second robots_enforce in the site of a valid ticket, which the first has cut out.
@@ -37,18 +37,18 @@ type button struct {
 }
 
 // openButton serves the challenge, and also the trap, bans and capacity, which must leave a person a way in.
-func (h *Handler) openButton(ctx caddy.Context) error {
+func (h *Handler) openButton(caddy.Context) error {
 	if !h.engineOptions().MayAsk() && h.Capacity == nil {
 		return nil
 	}
 	options := cmp.Or(h.Challenge, new(Challenge))
-	page, err := h.openPage(options.Page)
+	page, err := h.openPage(cmp.Or(h.Page, options.Page))
 	if err != nil {
-		return fmt.Errorf("challenge: page: %w", err)
+		return fmt.Errorf("page: %w", err)
 	}
-	keys, err := h.openKeys(ctx, options.Key)
+	keys, err := h.openKeys(cmp.Or(h.Key, options.Key))
 	if err != nil {
-		return fmt.Errorf("challenge: key: %w", err)
+		return fmt.Errorf("key: %w", err)
 	}
 	// Under monitor the options are checked, but nobody is shown the page.
 	if h.Action != actionMonitor {
@@ -69,9 +69,13 @@ func (h *Handler) openPage(option string) (*challenge.Page, error) {
 	return h.app.pages.get(path, func() (*challenge.Page, error) { return challenge.LoadPage(path) })
 }
 
-func (h *Handler) openKeys(ctx caddy.Context, option string) (*challenge.Keys, error) {
+func (h *Handler) openKeys(option string) (*challenge.Keys, error) {
 	if option != "" {
-		secret, err := caddy.NewReplacer().ReplaceOrErr(option, true, true)
+		repl := newSecrets()
+		secret, err := repl.ReplaceOrErr(option, true, true)
+		if repl.fileErr != nil {
+			return nil, repl.fileErr
+		}
 		if err != nil { // which may quote a part of the secret
 			return nil, errors.New("it has a placeholder that is unknown or empty; check its spelling, and that its variable is set")
 		}
@@ -79,7 +83,7 @@ func (h *Handler) openKeys(ctx caddy.Context, option string) (*challenge.Keys, e
 	}
 
 	var place Redis // the zero value stands for Caddy's storage
-	var vault challenge.Vault = challenge.StorageVault{Storage: ctx.Storage()}
+	var vault challenge.Vault = challenge.StorageVault{Storage: h.app.storage()}
 	if fleet, ok := h.store.(challenge.Vault); ok {
 		place, vault = *h.Store.Redis, fleet
 	}

@@ -28,8 +28,6 @@ import (
 	"github.com/caddyrobotsenforce/caddy-robots-enforce/internal/verify"
 )
 
-const handlerID = "http.handlers.robots_enforce"
-
 func init() {
 	caddy.RegisterModule(new(Handler))
 }
@@ -99,6 +97,14 @@ type Handler struct {
 	// If set, a browser has to press a button before it gets a disallowed page.
 	Challenge *Challenge `json:"challenge,omitempty"`
 
+	// The path of an html/template to show in place of the built-in page
+	// with the button, which challenge, capacity, trap and ban all use.
+	Page string `json:"page,omitempty"`
+
+	// The secret that signs the button's passes. Keep it in a file: {file./etc/caddy/challenge-key}.
+	// Default: one is made, and kept in Redis if there is such a store, or else in Caddy's storage.
+	Key string `json:"key,omitempty"`
+
 	// If set, the * group keeps some kinds of client from pages, and from nothing else.
 	PagesOnly *PagesOnly `json:"pages_only,omitempty"`
 
@@ -125,7 +131,7 @@ type Handler struct {
 
 // CaddyModule returns the Caddy module information.
 func (*Handler) CaddyModule() caddy.ModuleInfo {
-	return caddy.ModuleInfo{ID: handlerID, New: func() caddy.Module { return new(Handler) }}
+	return caddy.ModuleInfo{ID: "http.handlers.robots_enforce", New: func() caddy.Module { return new(Handler) }}
 }
 
 // Provision implements caddy.Provisioner.
@@ -195,7 +201,7 @@ func (h *Handler) loadExempt(ctx caddy.Context) error {
 }
 
 // openVerifier gives each config a new verifier, so that a reload reads range files again.
-func (h *Handler) openVerifier(ctx caddy.Context) error {
+func (h *Handler) openVerifier(caddy.Context) error {
 	if h.Verify == nil {
 		return nil
 	}
@@ -204,7 +210,7 @@ func (h *Handler) openVerifier(ctx caddy.Context) error {
 		return err
 	}
 	h.verifier, err = h.app.verifiers.get(Verify{Ranges: config.Ranges, Resolver: config.Resolver}, func() (*verify.Verifier, error) {
-		config.Storage, config.Log, config.Now = ctx.Storage(), h.log, process.Now
+		config.Storage, config.Log, config.Now = h.app.storage(), h.log, process.Now
 		return verify.New(config)
 	})
 	if err != nil {

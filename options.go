@@ -148,7 +148,7 @@ type Store struct {
 
 // Redis names the server of a fleet.
 type Redis struct {
-	// A redis:// or rediss:// URL. Placeholders such as {env.REDIS_URL} work.
+	// A redis:// or rediss:// URL. If it has a password, keep it in a file: {file./etc/caddy/redis-url}.
 	URL string `json:"url"`
 
 	// What every key starts with. Fleets that share a server need their own. Default: robots_enforce.
@@ -156,12 +156,15 @@ type Redis struct {
 }
 
 func (r *Redis) expand() (url, prefix string, err error) {
-	repl := caddy.NewReplacer()
-	url = repl.ReplaceKnown(r.URL, "")
+	repl := newSecrets()
+	url, prefix = repl.ReplaceKnown(r.URL, ""), repl.ReplaceKnown(r.Prefix, "")
+	if repl.fileErr != nil {
+		return "", "", fmt.Errorf("store: %w", repl.fileErr)
+	}
 	if url == "" {
 		return "", "", errors.New("store: the Redis URL is empty; if it is a placeholder, check that its variable is set")
 	}
-	return url, repl.ReplaceKnown(r.Prefix, ""), nil
+	return url, prefix, nil
 }
 
 // Challenge shapes the page with the button.
@@ -172,11 +175,10 @@ type Challenge struct {
 	// How long a pass lasts. Default: 7d.
 	Duration caddy.Duration `json:"duration,omitempty"`
 
-	// The path of an html/template to show in place of the built-in page.
+	// The same as the handler's page. Set only one of the two.
 	Page string `json:"page,omitempty"`
 
-	// The secret that signs passes. Placeholders such as {env.CHALLENGE_KEY} work.
-	// Default: one is made, and kept in Redis if there is such a store, or else in Caddy's storage.
+	// The same as the handler's key. Set only one of the two.
 	Key string `json:"key,omitempty"`
 }
 
@@ -257,6 +259,9 @@ func (h *Handler) checkOptions() error {
 	}
 	if slices.ContainsFunc(h.ExemptRaw, func(set caddy.ModuleMap) bool { return len(set) == 0 }) {
 		return errors.New("exempt: an empty set of matchers would exempt everything: write, for example, exempt { path /api/* }")
+	}
+	if c := h.Challenge; c != nil && ((c.Page != "" && h.Page != "") || (c.Key != "" && h.Key != "")) {
+		return errors.New("page or key is given twice: write it either inside challenge or outside")
 	}
 
 	pit, strikes := h.Tarpit.config(), h.Ban.limit()

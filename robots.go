@@ -2,7 +2,6 @@ package robotsenforce
 
 import (
 	"cmp"
-	"context"
 	"fmt"
 	"net/http"
 	"strings"
@@ -10,7 +9,6 @@ import (
 
 	"github.com/caddyserver/caddy/v2"
 	"github.com/caddyserver/caddy/v2/modules/caddyhttp"
-	"github.com/caddyserver/certmagic"
 
 	"github.com/caddyrobotsenforce/caddy-robots-enforce/internal/caddysite"
 	"github.com/caddyrobotsenforce/caddy-robots-enforce/internal/process"
@@ -24,16 +22,8 @@ func (a *app) openSources() error {
 	if err != nil {
 		return err
 	}
-	a.sources = source.NewManager(hosts, historyStorage{a.ctx.Storage()}, a.log)
+	a.sources = source.NewManager(hosts, a.storage(), a.log)
 	return nil
-}
-
-// historyStorage is Caddy's storage as a history.Storage.
-type historyStorage struct{ certmagic.Storage }
-
-func (s historyStorage) Describe(ctx context.Context, key string) (size int64, modified time.Time, err error) {
-	info, err := s.Stat(ctx, key)
-	return info.Size, info.Modified, err
 }
 
 // openSource needs the store.

@@ -1,25 +1,31 @@
 package robotsenforce
 
 import (
+	"context"
 	"fmt"
 	"slices"
 	"time"
 
 	"github.com/caddyserver/caddy/v2"
+	"github.com/caddyserver/certmagic"
 	"go.uber.org/zap"
 
 	"github.com/caddyrobotsenforce/caddy-robots-enforce/internal/clientip"
 	"github.com/caddyrobotsenforce/caddy-robots-enforce/internal/process"
+	"github.com/caddyrobotsenforce/caddy-robots-enforce/internal/storage"
 	"github.com/caddyrobotsenforce/caddy-robots-enforce/internal/store"
 	"github.com/caddyrobotsenforce/caddy-robots-enforce/internal/store/redis"
 )
+
+// logName is what Caddy calls the handler's log.
+const logName = "http.handlers.robots_enforce"
 
 func (h *Handler) openStore(caddy.Context) (err error) {
 	if h.Store == nil && !h.engineOptions().NeedsStore() {
 		return nil
 	}
 	// A store outlives this config, so it is given nothing of it.
-	config := store.Config{Log: process.Log(handlerID), Now: process.Now, OnBan: emitBanned, OnLift: emitLifted}
+	config := store.Config{Log: process.Log(logName), Now: process.Now, OnBan: emitBanned, OnLift: emitLifted}
 	if h.Store == nil || h.Store.Redis == nil {
 		h.store, err = h.app.acquireMemory("memory", config)
 		return err
@@ -44,12 +50,22 @@ func (h *Handler) engineStore() (store.Store, error) {
 	if h.store == nil || h.Action != actionMonitor {
 		return h.store, nil
 	}
-	log := process.Log(handlerID).With(zap.String("action", string(actionMonitor)))
+	log := process.Log(logName).With(zap.String("action", string(actionMonitor)))
 	return h.app.acquireMemory("monitor", store.Config{Log: log, Now: process.Now})
 }
 
 func (a *app) acquireMemory(name string, config store.Config) (store.Store, error) {
 	return process.Acquire(a.config, process.Key{Kind: name}, func() (store.Store, error) { return store.NewMemory(config), nil })
+}
+
+// storage returns a new way to Caddy's storage, for one user.
+func (a *app) storage() *storage.Storage { return storage.New(storageBackend{a.ctx.Storage()}) }
+
+type storageBackend struct{ certmagic.Storage }
+
+func (s storageBackend) Describe(ctx context.Context, key string) (size int64, modified time.Time, err error) {
+	info, err := s.Stat(ctx, key)
+	return info.Size, info.Modified, err
 }
 
 // The events' names and data are a public format.

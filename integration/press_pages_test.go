@@ -74,7 +74,7 @@ func TestWhateverTheTemplateAVisitorLearnsThatAFormWasNotSent(t *testing.T) {
 		t.Run(name, func(t *testing.T) {
 			p, files := person{Browser: browser, t: t}, newServer(t)
 			files.write("page.html", text)
-			b := startBusy(t, capacityOf(1, "100ms", "exempt path /favicon.ico\n challenge {\n page "+files.dir+"/page.html\n }"))
+			b := startBusy(t, capacityOf(1, "100ms", "exempt path /favicon.ico\n page "+files.dir+"/page.html"))
 			b.serve("/write", "text/html", `<form method=post action=/send><button name=text value=hello>Send</button></form>`)
 			p.Open("http://localhost:" + b.port + "/write")
 			b.hold()

@@ -1,6 +1,7 @@
 package integration
 
 import (
+	"fmt"
 	"net/http"
 	"strings"
 	"testing"
@@ -69,4 +70,20 @@ func TestAPassAndAKeyOfAnEarlierReleaseStillWork(t *testing.T) {
 	a.awaitCopy()
 	wantButton(t, a.get(chrome, "/private/a", opening))
 	wantContent(t, a.get(chrome, "/private/a", opening, header("Cookie", "robots_pass="+pass)), "/private/a")
+}
+
+func TestPageAndKeyNeedNoChallenge(t *testing.T) {
+	a := newApplication(t)
+	a.write("page.html", "[{{.Reason}}]{{.Form}}")
+	const directive = "robots_enforce {\n ban\n page DIR/page.html\n key %s\n}"
+	a.loadSite(fmt.Sprintf(directive, "first"))
+	a.awaitCopy()
+	visitor := from("203.0.113.1")
+	wantContent(t, a.get(chrome, "/private/a", opening, visitor), "/private/a")
+
+	a.admin(http.MethodPost, "/robots_enforce/bans/203.0.113.1")
+	pass := passIn(a.want(303, chrome, "/a", press, visitor))
+	wantContent(t, a.get(chrome, "/a", opening, visitor, pass), "/a")
+	a.loadSite(fmt.Sprintf(directive, "second"))
+	wantText(t, a.get(chrome, "/a", opening, visitor, pass).body, "[ban_stays]")
 }

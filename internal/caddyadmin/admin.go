@@ -21,7 +21,7 @@ func init() {
 	caddy.RegisterModule(admin{})
 }
 
-// AppID is the ID of the module's [App].
+// AppID is the ID of the module's [App]. Its CaddyModule spells it out, since Caddy's module pages find only a literal.
 const AppID = "robots_enforce"
 
 // App is what the routes need of the running config.

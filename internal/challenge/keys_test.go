@@ -8,10 +8,14 @@ import (
 	"testing"
 	"testing/synctest"
 	"time"
+
+	"github.com/caddyrobotsenforce/caddy-robots-enforce/internal/storage"
 )
 
 // disk is a Storage that can fail.
 type disk struct {
+	storage.Backend // the rest is never called
+
 	mu    sync.Mutex
 	files map[string][]byte
 	err   error
@@ -51,7 +55,7 @@ func (d *disk) Unlock(context.Context, string) error {
 	return nil
 }
 
-func (d *disk) node(report func(error)) *Keys { return KeysIn(StorageVault{d}, report) }
+func (d *disk) node(report func(error)) *Keys { return KeysIn(StorageVault{storage.New(d)}, report) }
 
 func TestNodesThatShareAStorageComeToOneKey(t *testing.T) {
 	d := newDisk()
@@ -115,6 +119,25 @@ func TestAHangingVaultLocksNobodyOut(t *testing.T) {
 		keys := KeysIn(vault, func(error) {})
 		if pass := newPass(keys, noon); stateOf(keys, noon, site, showing(firefox, pass)) != Valid {
 			t.Error("the pass fails")
+		}
+	})
+}
+
+func TestAHangingStorageIsReportedAndTriedAgain(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		d, reports := newDisk(), make(chan error, 1)
+		d.lock <- struct{}{} // so Lock hangs, and it ignores its context
+		keys := d.node(func(err error) { reports <- err })
+		newPass(keys, noon)
+		if err := <-reports; err == nil {
+			t.Error("nothing is reported")
+		}
+
+		<-d.lock
+		synctest.Wait()
+		pass := newPass(keys, noon.Add(renewEvery))
+		if err := <-reports; err != nil || stateOf(d.node(func(error) {}), noon, site, showing(firefox, pass)) != Valid {
+			t.Errorf("the storage is back, but another node does not know the key: %v", err)
 		}
 	})
 }

@@ -2,8 +2,8 @@ package challenge
 
 import (
 	"context"
-	"errors"
-	"io/fs"
+
+	"github.com/caddyrobotsenforce/caddy-robots-enforce/internal/storage"
 )
 
 const (
@@ -12,36 +12,29 @@ const (
 	secretLock = "robots_enforce_challenge_key"
 )
 
-// Storage is the part of Caddy's storage that a [StorageVault] needs.
-type Storage interface {
-	Load(ctx context.Context, key string) ([]byte, error)
-	Store(ctx context.Context, key string, value []byte) error
-	Lock(ctx context.Context, name string) error
-	Unlock(ctx context.Context, name string) error
-}
-
 // StorageVault keeps the secret in Caddy's storage.
-type StorageVault struct{ Storage Storage }
+type StorageVault struct{ Storage *storage.Storage }
 
 // Secret implements [Vault]. It takes a lock only to store, so that of several nodes the first one wins.
-func (v StorageVault) Secret(ctx context.Context, proposed []byte) ([]byte, error) {
-	if secret, err := v.load(ctx); err != nil || len(secret) > 0 {
+func (v StorageVault) Secret(_ context.Context, proposed []byte) ([]byte, error) {
+	if secret, err := v.Storage.Load(secretPath); err != nil || len(secret) > 0 {
 		return secret, err
 	}
-	if err := v.Storage.Lock(ctx, secretLock); err != nil {
+	secret := proposed
+	// This is one call, so that a lock which comes after the time-out is still given back.
+	err := v.Storage.Do(func(ctx context.Context, b storage.Backend) error {
+		if err := b.Lock(ctx, secretLock); err != nil {
+			return err
+		}
+		defer func() { _ = b.Unlock(context.WithoutCancel(ctx), secretLock) }() // a lock that stays goes stale
+		if stored, err := v.Storage.Load(secretPath); err != nil || len(stored) > 0 {
+			secret = stored
+			return err
+		}
+		return b.Store(ctx, secretPath, proposed)
+	})
+	if err != nil {
 		return nil, err
 	}
-	defer func() { _ = v.Storage.Unlock(context.WithoutCancel(ctx), secretLock) }() // a lock that stays goes stale
-	if secret, err := v.load(ctx); err != nil || len(secret) > 0 {
-		return secret, err
-	}
-	return proposed, v.Storage.Store(ctx, secretPath, proposed)
-}
-
-func (v StorageVault) load(ctx context.Context) ([]byte, error) {
-	secret, err := v.Storage.Load(ctx, secretPath)
-	if errors.Is(err, fs.ErrNotExist) {
-		return nil, nil
-	}
-	return secret, err
+	return secret, nil
 }

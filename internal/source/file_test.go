@@ -9,6 +9,7 @@ import (
 	"testing/synctest"
 	"time"
 
+	"github.com/caddyrobotsenforce/caddy-robots-enforce/internal/storage"
 	"github.com/caddyrobotsenforce/caddy-robots-enforce/internal/testkit"
 )
 
@@ -107,7 +108,7 @@ func TestEveryOneOfManyFilesIsWatched(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		n, dir := newNode(t), t.TempDir()
 		n.restart()
-		manager := NewManager(n.manager.hosts, n.storage, n.Log)
+		manager := NewManager(n.manager.hosts, storage.New(n.storage), n.Log)
 		defer manager.Close()
 		for i := range 4 * pollsPerTick {
 			n.config.File = filepath.Join(dir, fmt.Sprint(i/2))

@@ -16,6 +16,7 @@ import (
 
 	"github.com/caddyrobotsenforce/caddy-robots-enforce/internal/policy"
 	"github.com/caddyrobotsenforce/caddy-robots-enforce/internal/source/fetch"
+	"github.com/caddyrobotsenforce/caddy-robots-enforce/internal/storage"
 	"github.com/caddyrobotsenforce/caddy-robots-enforce/internal/testkit"
 	"github.com/caddyrobotsenforce/caddy-robots-enforce/internal/urlpath"
 )
@@ -95,7 +96,7 @@ func (n *node) load(hosts *Hosts) {
 	var err error
 	n.config.Policy, err = policy.New(n.options)
 	testkit.Must(n.t, err)
-	manager := NewManager(hosts, n.storage, n.config.Log)
+	manager := NewManager(hosts, storage.New(n.storage), n.config.Log)
 	n.Source, err = manager.Open(n.config)
 	testkit.Must(n.t, err)
 	manager.Start()

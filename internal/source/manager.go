@@ -10,6 +10,7 @@ import (
 	"golang.org/x/time/rate"
 
 	"github.com/caddyrobotsenforce/caddy-robots-enforce/internal/source/history"
+	"github.com/caddyrobotsenforce/caddy-robots-enforce/internal/storage"
 )
 
 // Manager is what the Sources of one config share.
@@ -38,7 +39,7 @@ type Manager struct {
 }
 
 // NewManager returns a Manager that keeps history in storage. It must be closed.
-func NewManager(hosts *Hosts, storage history.Storage, log *zap.Logger) *Manager {
+func NewManager(hosts *Hosts, storage *storage.Storage, log *zap.Logger) *Manager {
 	m := &Manager{
 		hosts:     hosts,
 		log:       log,

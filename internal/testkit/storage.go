@@ -16,6 +16,7 @@ type Storage struct {
 	// NoTimes makes it a storage that cannot say when a key was written.
 	NoTimes bool
 
+	lock   sync.Mutex // the one behind every name
 	mu     sync.Mutex
 	values map[string]storedValue
 }
@@ -77,6 +78,18 @@ func (s *Storage) Describe(_ context.Context, key string) (size int64, modified 
 		modified = time.Time{}
 	}
 	return size, modified, err
+}
+
+// Lock takes the lock.
+func (s *Storage) Lock(context.Context, string) error {
+	s.lock.Lock()
+	return nil
+}
+
+// Unlock gives the lock back.
+func (s *Storage) Unlock(context.Context, string) error {
+	s.lock.Unlock()
+	return nil
 }
 
 // Keys returns all keys in order, without Trouble.

@@ -16,6 +16,7 @@ import (
 	"go.uber.org/zap/zaptest/observer"
 
 	"github.com/caddyrobotsenforce/caddy-robots-enforce/internal/agent"
+	"github.com/caddyrobotsenforce/caddy-robots-enforce/internal/storage"
 	"github.com/caddyrobotsenforce/caddy-robots-enforce/internal/testkit"
 )
 
@@ -26,7 +27,7 @@ var (
 	bothProofs = &agent.Client{Proof: agent.Proof{Ranges: rangesOnly.Proof.Ranges, Domains: dnsOnly.Proof.Domains}}
 )
 
-// blackHole is a network and a storage that never answer.
+// blackHole is a network that never answers.
 type blackHole struct {
 	resolver
 	calls atomic.Int64
@@ -45,10 +46,6 @@ func (b *blackHole) names(ctx context.Context, _ netip.Addr) ([]string, error) {
 func (b *blackHole) RoundTrip(r *http.Request) (*http.Response, error) {
 	return nil, b.swallow(r.Context())
 }
-
-func (b *blackHole) Load(ctx context.Context, _ string) ([]byte, error) { return nil, b.swallow(ctx) }
-
-func (b *blackHole) Store(ctx context.Context, _ string, _ []byte) error { return b.swallow(ctx) }
 
 // cutOff is a Verifier in a black hole, on a fake clock.
 type cutOff struct {
@@ -110,9 +107,27 @@ func TestTimeouts(t *testing.T) {
 		c.expectWait(dnsOnly, listed, 3*time.Second)
 		c.expectWait(rangesOnly, listed, 30*time.Second)
 	})
-	whileCutOff(t, 0, func(c *cutOff) {
-		c.env.storage = &c.hole
-		c.expectWait(rangesOnly, listed, (5+30)*time.Second)
+}
+
+func TestAStorageThatHangsOnlyDelaysVerification(t *testing.T) {
+	whileCutOff(t, wait, func(c *cutOff) {
+		release := make(chan struct{})
+		c.env.storage = storage.New(&testkit.Storage{Trouble: func(bool) error { <-release; return nil }})
+		c.env.client.Transport = publisher{}
+		c.expectWait(rangesOnly, listed, wait)
+		time.Sleep(storage.Timeout)
+		c.expect(rangesOnly, listed, agent.Verified)
+		time.Sleep(storage.Timeout)
+		expectCount(t, "warnings", c.logs.Len(), 2)
+		c.expectStatus("the storage did not answer")
+
+		close(release)
+		time.Sleep(renewAfter)
+		c.expect(rangesOnly, listed, agent.Verified)
+		synctest.Wait()
+		if warnings := c.Warnings(); warnings != nil {
+			c.t.Errorf("the storage is back: %q", warnings)
+		}
 	})
 }
 
@@ -178,19 +193,11 @@ func TestCloseStopsEverything(t *testing.T) {
 	})
 }
 
-// slowDisk is a network that answers at once, and a storage that ignores its context, as files do.
-type slowDisk struct {
-	memoryStorage
-	takes time.Duration
-}
+// publisher is a network that answers at once.
+type publisher struct{}
 
-func (*slowDisk) RoundTrip(*http.Request) (*http.Response, error) {
+func (publisher) RoundTrip(*http.Request) (*http.Response, error) {
 	return &http.Response{StatusCode: http.StatusOK, Body: io.NopCloser(strings.NewReader(published))}, nil
-}
-
-func (d *slowDisk) Store(ctx context.Context, key string, value []byte) error {
-	time.Sleep(d.takes)
-	return d.memoryStorage.Store(ctx, key, value)
 }
 
 func TestCloseGivesAWriteAMomentToEnd(t *testing.T) {
@@ -202,8 +209,13 @@ func TestCloseGivesAWriteAMomentToEnd(t *testing.T) {
 		{write: time.Hour, close: 2 * time.Second, stored: false},
 	} {
 		whileCutOff(t, wait, func(c *cutOff) {
-			disk := &slowDisk{takes: row.write}
-			c.env.storage, c.env.client.Transport = disk, disk
+			disk := &testkit.Storage{Trouble: func(writes bool) error {
+				if writes {
+					time.Sleep(row.write)
+				}
+				return nil
+			}}
+			c.env.storage, c.env.client.Transport = storage.New(disk), publisher{}
 			c.Check(c.t.Context(), rangesOnly, netip.MustParseAddr(listed))
 
 			start := time.Now()

@@ -2,9 +2,7 @@ package verify
 
 import (
 	"context"
-	"errors"
 	"fmt"
-	"io/fs"
 	"net/netip"
 	"sync"
 	"time"
@@ -19,6 +17,8 @@ const (
 
 	firstRetry   = time.Minute
 	longestRetry = time.Hour
+
+	storageWarning = "cannot store address ranges; a restart will need to download them"
 )
 
 // listing is what a list says of an address. Of what several lists say, the greatest holds.
@@ -48,6 +48,8 @@ type rangeList struct {
 	renewal job           // nil unless one is running
 	failure error         // of the last renewal
 	backoff time.Duration // zero unless the last renewal failed
+
+	storageFailure error // of the last attempt to store a copy
 }
 
 // open finds the mistakes that need no connection: it checks a URL, and reads a file.
@@ -90,6 +92,9 @@ func (l *rangeList) check(addr netip.Addr) listing {
 func (l *rangeList) warning() string {
 	l.mu.Lock()
 	defer l.mu.Unlock()
+	if l.failure == nil && l.storageFailure != nil {
+		return fmt.Sprintf("%s (%v)", storageWarning, l.storageFailure)
+	}
 	if l.failure == nil {
 		return ""
 	}
@@ -153,11 +158,11 @@ func (l *rangeList) restore(log *zap.Logger) bool {
 	if l.storage == nil {
 		return false
 	}
-	s, err := load(l.ctx, l.storage, l.source)
-	if err != nil {
-		if !errors.Is(err, fs.ErrNotExist) && l.ctx.Err() == nil {
-			log.Warn("cannot read the stored copy of address ranges; downloading them", zap.Error(err))
-		}
+	s, err := l.load()
+	if err != nil && l.ctx.Err() == nil {
+		log.Warn("cannot read the stored copy of address ranges; downloading them", zap.Error(err))
+	}
+	if s.ranges == nil {
 		return false
 	}
 	now := l.now()
@@ -179,8 +184,12 @@ func (l *rangeList) download(log *zap.Logger) error {
 	if l.storage == nil || !isURL(l.source) {
 		return nil
 	}
-	if err := store(l.ctx, l.storage, l.source, s); err != nil && l.ctx.Err() == nil {
-		log.Warn("cannot store address ranges; a restart will need to download them", zap.Error(err))
+	err = l.store(s)
+	if err != nil && l.ctx.Err() == nil {
+		log.Warn(storageWarning, zap.Error(err))
 	}
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	l.storageFailure = err
 	return nil
 }

@@ -1,7 +1,6 @@
 package verify
 
 import (
-	"context"
 	"errors"
 	"net/http"
 	"strings"
@@ -9,6 +8,7 @@ import (
 	"time"
 
 	"github.com/caddyrobotsenforce/caddy-robots-enforce/internal/agent"
+	"github.com/caddyrobotsenforce/caddy-robots-enforce/internal/storage"
 	"github.com/caddyrobotsenforce/caddy-robots-enforce/internal/testkit"
 )
 
@@ -105,16 +105,9 @@ func TestUnusableStoredCopyIsReplaced(t *testing.T) {
 	}
 }
 
-type brokenStorage struct{}
-
-func (brokenStorage) Load(context.Context, string) ([]byte, error) {
-	return nil, errors.New("disk on fire")
-}
-
-func (brokenStorage) Store(context.Context, string, []byte) error { return errors.New("disk on fire") }
-
 func TestStorageIsOptional(t *testing.T) {
-	for storage, warnings := range map[Storage]int{nil: 0, brokenStorage{}: 2} {
+	broken := storage.New(&testkit.Storage{Trouble: func(bool) error { return errors.New("disk on fire") }})
+	for storage, warnings := range map[*storage.Storage]int{nil: 0, broken: 2} {
 		w := newWorld(t)
 		w.config.Storage = storage
 		w.restart()

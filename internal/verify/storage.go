@@ -1,25 +1,14 @@
 package verify
 
 import (
-	"context"
 	"crypto/sha256"
 	"encoding/json"
 	"fmt"
 	"time"
 )
 
-const (
-	storageTimeout = 5 * time.Second
-	// closeWait is how long storage that hangs can delay a stop or a reload.
-	closeWait = 2 * time.Second
-)
-
-// Storage is the part of certmagic.Storage that a Verifier needs.
-// For a key that was never stored, Load's error matches fs.ErrNotExist.
-type Storage interface {
-	Load(ctx context.Context, key string) ([]byte, error)
-	Store(ctx context.Context, key string, value []byte) error
-}
+// closeWait is how long storage that hangs can delay a stop or a reload.
+const closeWait = 2 * time.Second
 
 // record is a stored copy. Other versions of the module read
 // it too, so any change of meaning needs a new version in the key.
@@ -33,8 +22,8 @@ func storageKey(source string) string {
 	return fmt.Sprintf("robots_enforce/ranges/v1/%x.json", sha256.Sum256([]byte(source)))
 }
 
-func store(ctx context.Context, storage Storage, source string, s snapshot) error {
-	rec := record{Source: redact(source), Fetched: s.fetched.UTC().Truncate(time.Second)}
+func (l *rangeList) store(s snapshot) error {
+	rec := record{Source: redact(l.source), Fetched: s.fetched.UTC().Truncate(time.Second)}
 	for _, prefix := range s.ranges {
 		rec.Prefixes = append(rec.Prefixes, prefix.String())
 	}
@@ -42,16 +31,13 @@ func store(ctx context.Context, storage Storage, source string, s snapshot) erro
 	if err != nil {
 		return err
 	}
-	ctx, cancel := context.WithTimeout(ctx, storageTimeout)
-	defer cancel()
-	return storage.Store(ctx, storageKey(source), data)
+	return l.storage.Store(storageKey(l.source), data)
 }
 
-func load(ctx context.Context, storage Storage, source string) (snapshot, error) {
-	ctx, cancel := context.WithTimeout(ctx, storageTimeout)
-	defer cancel()
-	data, err := storage.Load(ctx, storageKey(source))
-	if err != nil {
+// load returns the zero snapshot if none is stored.
+func (l *rangeList) load() (snapshot, error) {
+	data, err := l.storage.Load(storageKey(l.source))
+	if data == nil {
 		return snapshot{}, err
 	}
 	var rec record

@@ -18,6 +18,7 @@ import (
 
 	"github.com/caddyrobotsenforce/caddy-robots-enforce/internal/agent"
 	"github.com/caddyrobotsenforce/caddy-robots-enforce/internal/clientip"
+	"github.com/caddyrobotsenforce/caddy-robots-enforce/internal/storage"
 )
 
 // Config shapes a Verifier. The zero value is ready for use.
@@ -31,7 +32,7 @@ type Config struct {
 	// of that work, so work that hangs delays only the first callers. Default: until it ends.
 	Wait time.Duration
 	// Storage keeps the last good copy of each download. Default: none.
-	Storage Storage
+	Storage *storage.Storage
 
 	Log *zap.Logger
 	Now func() time.Time
@@ -54,7 +55,7 @@ type env struct {
 	jobs    *semaphore.Weighted
 	wait    time.Duration
 	client  *http.Client
-	storage Storage
+	storage *storage.Storage
 	log     *zap.Logger
 	now     func() time.Time
 }

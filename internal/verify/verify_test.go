@@ -1,9 +1,7 @@
 package verify
 
 import (
-	"context"
 	"io"
-	"io/fs"
 	"net/http"
 	"net/http/httptest"
 	"net/netip"
@@ -18,6 +16,7 @@ import (
 	"go.uber.org/zap/zaptest/observer"
 
 	"github.com/caddyrobotsenforce/caddy-robots-enforce/internal/agent"
+	"github.com/caddyrobotsenforce/caddy-robots-enforce/internal/storage"
 	"github.com/caddyrobotsenforce/caddy-robots-enforce/internal/testkit"
 	"github.com/caddyrobotsenforce/caddy-robots-enforce/internal/testkit/dnstest"
 )
@@ -37,7 +36,7 @@ type world struct {
 	config     Config
 	nameServer *dnstest.Server
 	files      *rangeServer
-	stored     memoryStorage
+	stored     testkit.Storage
 	clock      testkit.Clock
 	logs       *observer.ObservedLogs
 }
@@ -47,7 +46,7 @@ func newWorld(tb testing.TB) *world {
 	w := &world{t: tb, nameServer: dnstest.Start(tb), files: startRangeServer(tb)}
 	core, logs := observer.New(zap.WarnLevel)
 	w.logs = logs
-	w.config = Config{Resolver: w.nameServer.Addr(), Storage: &w.stored, Log: zap.New(core), Now: w.clock.Now}
+	w.config = Config{Resolver: w.nameServer.Addr(), Storage: storage.New(&w.stored), Log: zap.New(core), Now: w.clock.Now}
 	w.restart()
 	return w
 }
@@ -144,21 +143,6 @@ func (s *rangeServer) downloads() int {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	return s.requests
-}
-
-type memoryStorage struct{ values sync.Map }
-
-func (m *memoryStorage) Load(_ context.Context, key string) ([]byte, error) {
-	value, ok := m.values.Load(key)
-	if !ok {
-		return nil, fs.ErrNotExist
-	}
-	return value.([]byte), nil
-}
-
-func (m *memoryStorage) Store(_ context.Context, key string, value []byte) error {
-	m.values.Store(key, value)
-	return nil
 }
 
 func writeFile(t *testing.T, text string) string {

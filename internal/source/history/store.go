@@ -9,11 +9,11 @@ import (
 	"regexp"
 	"slices"
 	"sync"
-	"sync/atomic"
 	"time"
 
 	"go.uber.org/zap"
 
+	"github.com/caddyrobotsenforce/caddy-robots-enforce/internal/storage"
 	"github.com/caddyrobotsenforce/caddy-robots-enforce/internal/timeout"
 )
 
@@ -28,35 +28,18 @@ const (
 	saveInterval  = 24 * time.Hour      // keeps a record in use within its life
 	retryInterval = time.Minute
 
-	callTimeout = 5 * time.Second
-	closeWait   = 2 * time.Second
-	// maxAwaited calls are waited for at once. Those that were given up may go on, up to maxRunning in all.
-	maxAwaited = 8
-	maxRunning = 12
+	closeWait = 2 * time.Second
 
 	warning = "cannot use Caddy's storage for the history of robots.txt; a restart may start or end a grace"
 )
 
 var errFull = fmt.Errorf("it holds %d records or %d MiB, so hosts that the config does not name are left out", maxRecords, maxBytes>>20)
 
-// Storage is the part of certmagic.Storage that a Store needs.
-// For a key that was never stored, its errors match fs.ErrNotExist.
-type Storage interface {
-	Load(ctx context.Context, key string) ([]byte, error)
-	Store(ctx context.Context, key string, value []byte) error
-	Delete(ctx context.Context, key string) error
-	List(ctx context.Context, prefix string, recursive bool) ([]string, error)
-	// Describe is Stat, in words that spare this package the import. The time is zero if it is unknown.
-	Describe(ctx context.Context, key string) (size int64, modified time.Time, err error)
-}
-
-// Store keeps records in a Storage, within bounds. It logs its own problems, and is safe for concurrent use.
+// Store keeps records in Caddy's storage, within bounds. It logs its own problems, and is safe for concurrent use.
 type Store struct {
-	storage    Storage
+	storage    *storage.Storage
 	now        func() time.Time
 	log        *zap.Logger
-	awaited    chan struct{}   // a semaphore
-	running    atomic.Int64    // calls, with those that were given up
 	listed     context.Context // ends once sizes has every key
 	markListed func()
 	writers    sync.WaitGroup
@@ -68,8 +51,8 @@ type Store struct {
 }
 
 // NewStore returns a Store, which must be closed.
-func NewStore(storage Storage, now func() time.Time, log *zap.Logger) *Store {
-	s := &Store{storage: storage, now: now, log: log, awaited: make(chan struct{}, maxAwaited), sizes: map[string]int{}}
+func NewStore(storage *storage.Storage, now func() time.Time, log *zap.Logger) *Store {
+	s := &Store{storage: storage, now: now, log: log, sizes: map[string]int{}}
 	s.listed, s.markListed = context.WithCancel(context.Background())
 	return s
 }
@@ -78,20 +61,6 @@ func NewStore(storage Storage, now func() time.Time, log *zap.Logger) *Store {
 var recordKey = regexp.MustCompile(`^` + folder + `/[0-9a-f]{64}\.json$`)
 
 func keyOf(name string) string { return fmt.Sprintf("%s/%x.json", folder, sha256.Sum256([]byte(name))) }
-
-// call runs f in its turn. After an error, f may still be running.
-func (s *Store) call(f func(context.Context) error) error {
-	s.awaited <- struct{}{}
-	defer func() { <-s.awaited }()
-	if s.running.Add(1) > maxRunning {
-		s.running.Add(-1)
-		return errors.New("earlier calls still hang")
-	}
-	return timeout.Run(context.Background(), "the storage", callTimeout, func(ctx context.Context) error {
-		defer s.running.Add(-1)
-		return f(ctx)
-	})
-}
 
 // Has reports whether there was a record of that name when we last looked.
 func (s *Store) Has(name string) bool {
@@ -108,7 +77,7 @@ func (s *Store) save(name string, r Record, named bool) (data []byte, err error)
 	if !named {
 		select {
 		case <-s.listed.Done():
-		case <-time.After(callTimeout):
+		case <-time.After(storage.Timeout):
 			return nil, errors.New("its records cannot be counted")
 		}
 	}
@@ -119,7 +88,7 @@ func (s *Store) save(name string, r Record, named bool) (data []byte, err error)
 	if !s.reserve(keyOf(name), len(encoded), named) {
 		return nil, errFull
 	}
-	return encoded, s.call(func(ctx context.Context) error { return s.storage.Store(ctx, keyOf(name), encoded) })
+	return encoded, s.storage.Store(keyOf(name), encoded)
 }
 
 // reserve counts a record of that size, if there is room or it must be counted anyway.
@@ -155,8 +124,8 @@ func (s *Store) Maintain(ctx context.Context) {
 
 func (s *Store) scan(ctx context.Context) error {
 	var keys []string
-	err := s.call(func(ctx context.Context) (err error) {
-		keys, err = s.storage.List(ctx, folder, false)
+	err := s.storage.Do(func(ctx context.Context, b storage.Backend) (err error) {
+		keys, err = b.List(ctx, folder, false)
 		return err
 	})
 	if err != nil && !errors.Is(err, fs.ErrNotExist) {
@@ -166,7 +135,7 @@ func (s *Store) scan(ctx context.Context) error {
 	keys = slices.DeleteFunc(keys, func(key string) bool { return !recordKey.MatchString(key) })
 	s.recount(keys)
 	for _, key := range keys {
-		err := s.call(func(ctx context.Context) error { return s.countOrExpire(ctx, key) })
+		err := s.storage.Do(func(ctx context.Context, b storage.Backend) error { return s.countOrExpire(ctx, b, key) })
 		if ctx.Err() != nil || (err != nil && !errors.Is(err, fs.ErrNotExist)) {
 			return err
 		}
@@ -187,8 +156,8 @@ func (s *Store) recount(keys []string) {
 	s.markListed()
 }
 
-func (s *Store) countOrExpire(ctx context.Context, key string) error {
-	size, modified, err := s.storage.Describe(ctx, key)
+func (s *Store) countOrExpire(ctx context.Context, b storage.Backend, key string) error {
+	size, modified, err := b.Describe(ctx, key)
 	if err != nil {
 		return err
 	}
@@ -201,7 +170,7 @@ func (s *Store) countOrExpire(ctx context.Context, key string) error {
 	s.bytes -= s.sizes[key]
 	delete(s.sizes, key)
 	s.mu.Unlock()
-	return s.storage.Delete(ctx, key)
+	return b.Delete(ctx, key)
 }
 
 // report notes a problem, or with nil its end. Only the first of a run is logged.

@@ -12,17 +12,18 @@ import (
 	"go.uber.org/zap"
 
 	"github.com/caddyrobotsenforce/caddy-robots-enforce/internal/source/fetch"
+	"github.com/caddyrobotsenforce/caddy-robots-enforce/internal/storage"
 	"github.com/caddyrobotsenforce/caddy-robots-enforce/internal/testkit"
 )
 
 // inBubble runs a test with a Store on a storage that holds the keys.
-func inBubble(t *testing.T, storage *testkit.Storage, keys []string, test func(*Store)) {
+func inBubble(t *testing.T, backend *testkit.Storage, keys []string, test func(*Store)) {
 	t.Helper()
 	synctest.Test(t, func(t *testing.T) {
 		for _, key := range keys {
-			testkit.Must(t, storage.Store(t.Context(), key, []byte("{}")))
+			testkit.Must(t, backend.Store(t.Context(), key, []byte("{}")))
 		}
-		store := NewStore(storage, time.Now, zap.NewNop())
+		store := NewStore(storage.New(backend), time.Now, zap.NewNop())
 		defer store.Close()
 		go store.Maintain(t.Context())
 		synctest.Wait()
@@ -44,12 +45,12 @@ func TestOnlyNamedHostsAreStoredPastTheLimit(t *testing.T) {
 	for i := range maxRecords - 1 {
 		keys = append(keys, keyOf(fmt.Sprint(i)))
 	}
-	storage := new(testkit.Storage)
-	inBubble(t, storage, keys, func(store *Store) {
+	backend := new(testkit.Storage)
+	inBubble(t, backend, keys, func(store *Store) {
 		save(store, "first", false)
 		save(store, "named", true)
 		save(store, "late", false)
-		if got := len(storage.Keys()); got != maxRecords+1 || store.Has("late") {
+		if got := len(backend.Keys()); got != maxRecords+1 || store.Has("late") {
 			t.Errorf("%d records", got)
 		}
 		if warnings := store.Warnings(); len(warnings) != 1 || !strings.Contains(warnings[0], "left out") {
@@ -67,14 +68,14 @@ func TestRecordsAreBoundedInBytes(t *testing.T) {
 
 func TestARecordExpiresOnlyIfItsAgeIsKnown(t *testing.T) {
 	for _, noTimes := range []bool{false, true} {
-		storage := &testkit.Storage{NoTimes: noTimes}
-		inBubble(t, storage, []string{keyOf("host")}, func(store *Store) {
+		backend := &testkit.Storage{NoTimes: noTimes}
+		inBubble(t, backend, []string{keyOf("host")}, func(store *Store) {
 			time.Sleep(recordLife - time.Hour)
-			if len(storage.Keys()) != 1 {
+			if len(backend.Keys()) != 1 {
 				t.Errorf("without times %v: the record is deleted early", noTimes)
 			}
 			time.Sleep(2 * saveInterval)
-			if isKept := len(storage.Keys()) == 1; isKept != noTimes || store.Has("host") != noTimes {
+			if isKept := len(backend.Keys()) == 1; isKept != noTimes || store.Has("host") != noTimes {
 				t.Errorf("without times %v: kept %v", noTimes, isKept)
 			}
 		})
@@ -89,15 +90,15 @@ func TestOnlyOurOwnKeysAreCountedOrDeleted(t *testing.T) {
 		"backup/" + ours, ours + ".bak", ours + "\n", strings.Replace(ours, ".json", "-json", 1), path.Base(ours),
 	}
 	slices.Sort(foreign)
-	storage := new(testkit.Storage)
-	inBubble(t, storage, append(slices.Clone(foreign), ours), func(store *Store) {
+	backend := new(testkit.Storage)
+	inBubble(t, backend, append(slices.Clone(foreign), ours), func(store *Store) {
 		store.mu.Lock()
 		if len(store.sizes) != 1 {
 			t.Errorf("counted %v", store.sizes)
 		}
 		store.mu.Unlock()
 		time.Sleep(2 * recordLife)
-		if got := storage.Keys(); !slices.Equal(got, foreign) {
+		if got := backend.Keys(); !slices.Equal(got, foreign) {
 			t.Errorf("the storage holds %q", got)
 		}
 	})
@@ -105,13 +106,13 @@ func TestOnlyOurOwnKeysAreCountedOrDeleted(t *testing.T) {
 
 func TestARecordIsWrittenWhenItChangesAndOnceADay(t *testing.T) {
 	writes := 0
-	storage := &testkit.Storage{Trouble: func(isWrite bool) error {
+	backend := &testkit.Storage{Trouble: func(isWrite bool) error {
 		if isWrite {
 			writes++
 		}
 		return nil
 	}}
-	inBubble(t, storage, nil, func(store *Store) {
+	inBubble(t, backend, nil, func(store *Store) {
 		s := &Syncer{Name: "host"}
 		for i, step := range []struct {
 			after           time.Duration

@@ -1,11 +1,8 @@
 package history
 
 import (
-	"context"
 	"crypto/sha256"
-	"errors"
 	"fmt"
-	"io/fs"
 	"sync"
 	"time"
 )
@@ -27,16 +24,11 @@ type Syncer struct {
 // Load returns the stored Record. It is nil if there is none, if it is damaged, or if this Syncer has seen it before.
 // The Store has reported any error.
 func (s *Syncer) Load(store *Store) (*Record, error) {
-	var data []byte
-	err := store.call(func(ctx context.Context) (err error) {
-		data, err = store.storage.Load(ctx, keyOf(s.Name))
-		return err
-	})
-	if errors.Is(err, fs.ErrNotExist) || (err == nil && data == nil) {
-		return nil, nil
-	}
+	data, err := store.storage.Load(keyOf(s.Name))
 	if err != nil {
 		store.report(err)
+	}
+	if data == nil {
 		return nil, err
 	}
 
