@@ -17,8 +17,6 @@ const noteFormat = "# robots_enforce added the lines %s above (checksum %s)\n"
 var (
 	notePattern = regexp.MustCompile(fmt.Sprintf(regexp.QuoteMeta(noteFormat), `([\d -]*)`, `(\w+)`) + "$")
 	wholeLine   = regexp.MustCompile(`[^\r\n]*(\r\n|\r|\n)|[^\r\n]+`)
-	lastGroup   = regexp.MustCompile(`(?m)(^\r?\n)?(^User-agent: .*\n)+(Disallow: /\r?\n)?\z`)
-	trapInList  = regexp.MustCompile(`User-agent: .*\nDisallow: (/\S+)\r?\nDisallow: /\r?\n`)
 )
 
 // extend adds the lines of disallow, trap and preset. Presets come last, so that their Allow rules open none of the others.
@@ -66,7 +64,7 @@ func noteOf(text, own []byte) []byte {
 func (p *Policy) OwnText(served []byte) []byte {
 	note := notePattern.FindSubmatch(served)
 	if note == nil {
-		return p.ownTextWithoutNote(served)
+		return served
 	}
 	text := bytes.TrimSuffix(served, note[0])
 	if hashOf(text) != string(note[2]) {
@@ -81,22 +79,4 @@ func (p *Policy) OwnText(served []byte) []byte {
 		clear(lines[first-1 : last])
 	}
 	return slices.Concat(lines...)
-}
-
-// ownTextWithoutNote is for a file from the first release. Its added lines are those that, added again, give the very same text.
-func (p *Policy) ownTextWithoutNote(served []byte) []byte {
-	guess := Policy{Identifier: p.Identifier, trap: p.trap}
-	if found := trapInList.FindSubmatch(served); found != nil && p.trap == "" {
-		guess.trap = string(found[1])
-	}
-	rest := strings.NewReplacer("Disallow: "+guess.trap+"\n", "", "Disallow: "+guess.trap+"\r\n", "").Replace(string(served))
-	lessOne := lastGroup.ReplaceAllString(rest, "")
-	for _, own := range []string{lastGroup.ReplaceAllString(lessOne, ""), lessOne, rest} {
-		for _, guess.disallowed = range [][]string{p.disallowed, p.Listed(agent.AI)} {
-			if (guess.trap == p.trap || len(guess.disallowed) > 0) && bytes.Equal(guess.extend([]byte(own)), served) {
-				return []byte(own)
-			}
-		}
-	}
-	return served
 }

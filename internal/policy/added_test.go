@@ -51,20 +51,3 @@ func TestOwnTextTakesNothingFromAnEditedFile(t *testing.T) {
 		}
 	}
 }
-
-// The first release served the same text, without the note.
-func TestOwnTextOfAFileFromTheFirstRelease(t *testing.T) {
-	plain := newPolicy(t, Config{})
-	for _, config := range []Config{{}, {Trap: "/trap"}, {Disallow: []string{"FooBot"}}, {Disallow: []string{"ai"}}, {Trap: "/trap", Disallow: []string{"ai"}}} {
-		p := newPolicy(t, config)
-		for _, own := range ownTexts {
-			served := p.Version([]byte(own)).Text
-			if got := p.OwnText(served); string(got) != own {
-				t.Errorf("%+v: %q came back as %q", config, own, got)
-			}
-			if got := plain.OwnText(served); slices.Contains(config.Disallow, "ai") && string(got) != own {
-				t.Errorf("%+v, read without the config: %q came back as %q", config, own, got)
-			}
-		}
-	}
-}
