@@ -59,8 +59,11 @@ func (s *Source) fallback(ctx context.Context, o urlpath.Origin, own *state, now
 			e = s.open(usual)
 		}
 		st := e.await(ctx, now, n)
-		if st.copy == nil || !st.copy.file.hasRules {
+		if st.copy == nil {
 			continue
+		}
+		if file := st.copy.file; !file.hasRules && (!file.hasPreset || own.file.isReal() && own.file.hasPreset) {
+			continue // o would gain nothing
 		}
 		// Many sites say "Disallow: /" on every origin but the real one, which may well be o.
 		if own.wasAsked() && !st.copy.Allowed("Googlebot", "/") {

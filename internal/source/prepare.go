@@ -27,11 +27,12 @@ func (c *Config) parseOptions() parseOptions { return parseOptions{c.Policy, c.M
 // preparedFile is an answer made ready to be put in force. It never changes.
 type preparedFile struct {
 	fetch.Answer
-	own      *policy.Version // the site's own text
-	enforced *policy.Version
-	served   *policy.Version // what visitors get: enforced, except under monitor
-	hasRules bool            // the site's own text disallows something
-	missing  bool            // the site gave an error or a web page in place of a file
+	own       *policy.Version // the site's own text
+	enforced  *policy.Version
+	served    *policy.Version // what visitors get: enforced, except under monitor
+	hasRules  bool            // the site's own text disallows something
+	hasPreset bool            // a preset's lines are in force
+	missing   bool            // the site gave an error or a web page in place of a file
 	// servedHeader is nil if /robots.txt is left to the site.
 	servedHeader http.Header
 
@@ -77,7 +78,9 @@ var disallowLine = regexp.MustCompile(`(?i)disallow[ \t]*:[ \t]*[^\s#]`)
 func newPreparedFile(a fetch.Answer, options parseOptions) *preparedFile {
 	a.Text = bytes.Clone(a.Text) // without the room to spare that reading left
 	f := &preparedFile{Answer: a, hasRules: a.FromFile || disallowLine.Match(a.Text)}
-	if a.Warning != "" {
+	// A site needs no file of its own if it has a preset.
+	f.hasPreset = a.Reached && !a.Unservable && len(options.policy.Presets()) > 0
+	if a.Warning != "" && (!a.Absent || !f.hasPreset) {
 		f.warnings = append(f.warnings, warning{text: a.Warning})
 	}
 	if !a.Reached {
@@ -100,7 +103,7 @@ func newPreparedFile(a fetch.Answer, options parseOptions) *preparedFile {
 		f.own = policy.AsGiven(a.Text)
 	}
 	f.bytes = 2 * len(fmt.Sprint(a.Header, a.Location, f.warnings)) // a built string has room to spare
-	f.missing = a.Absent || (a.Unservable && len(a.Text) == 0) || f.enforced.FromHTML
+	f.missing = !f.hasPreset && (a.Absent || (a.Unservable && len(a.Text) == 0) || f.enforced.FromHTML)
 	f.served = f.enforced
 	switch {
 	case options.monitor:
