@@ -165,7 +165,7 @@ func TestASiteBlockCostsLittleMemory(t *testing.T) {
 func TestTheExampleSharesOnePolicy(t *testing.T) {
 	s := newServer(t)
 	sites := regexp.MustCompile(`(?m)^(?:http://)?(\S+\.example\.com) `).ReplaceAllString(readFile(t, "examples/many-sites/Caddyfile"), "http://$1:PORT ")
-	s.load("", strings.NewReplacer("/srv/blog", "DIR", "shop:8080", "BACKEND", "tenants:8080", "BACKEND").Replace(sites))
+	s.load("", strings.NewReplacer("blog:8080", "BACKEND", "shop:8080", "BACKEND", "tenants:8080", "BACKEND").Replace(sites))
 	for name, isSpared := range map[string]bool{"blog": false, "shop": true, "a.tenants": false} {
 		site := host(name + ".example.com")
 		s.want(403, gptBot, "/", site)

@@ -30,13 +30,19 @@ repo.url=ada/tool.git
 repo.path=`
 
 // startCgit serves a repository through fcgiwrap, and returns the recipe's Caddyfile for it.
-func startCgit(t *testing.T, repo history) (caddyfile string, fcgiwrap daemon) {
+func startCgit(t *testing.T, repo history, moreConfig ...string) (caddyfile string, fcgiwrap daemon) {
 	t.Helper()
 	testkit.Program(t, "/usr/lib/cgit/cgit.cgi")
-	h, port := newHome(t), testkit.FreePort(t)
-	h.env = append(h.env, "CGIT_CONFIG="+h.write(t, "cgitrc", cgitConfig+repo.dir+"\n"))
-	fcgiwrap = h.serve(t, port, testkit.Program(t, "fcgiwrap", "/usr/sbin/fcgiwrap"), "-c", "4", "-s", "tcp:127.0.0.1:"+port)
-	return committed(t, "cgit/Caddyfile", "/etc/caddy/", example("")+"/", "unix//run/fcgiwrap.socket", fcgiwrap.address), fcgiwrap
+	h := newHome(t)
+	h.env = append(h.env, "CGIT_CONFIG="+h.write(t, "cgitrc", cgitConfig+repo.dir+"\n"+strings.Join(moreConfig, "\n")+"\n"))
+	fcgiwrap = startFcgiwrap(t, h)
+	return committed(t, "cgit/Caddyfile", "unix//run/fcgiwrap.socket", fcgiwrap.address), fcgiwrap
+}
+
+func startFcgiwrap(t *testing.T, h home) daemon {
+	t.Helper()
+	port := testkit.FreePort(t)
+	return h.serve(t, port, testkit.Program(t, "fcgiwrap", "/usr/sbin/fcgiwrap"), "-c", "4", "-s", "tcp:127.0.0.1:"+port)
 }
 
 func TestTheRecipeBeforeCgit(t *testing.T) {

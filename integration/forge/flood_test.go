@@ -83,8 +83,8 @@ func (app application) protect(t *testing.T, options ...string) *front {
 	t.Helper()
 	block := ""
 	if len(options) > 0 {
-		file := regexp.MustCompile(`file /.*`).FindString(app.caddyfile)
-		block = "robots_enforce {\n" + file + "\n" + strings.Join(options, "\n") + "\n}"
+		preset := regexp.MustCompile(`preset \w+`).FindString(app.caddyfile)
+		block = "robots_enforce {\n" + preset + "\n" + strings.Join(options, "\n") + "\n}"
 	}
 	return alone(t, nil, optionsBlock.ReplaceAllLiteralString(app.caddyfile, block), trustTheTunnel)
 }

@@ -1,6 +1,6 @@
 //go:build linux
 
-// These tests put the committed recipes in front of a real Gitea and a real cgit, and visit them with real programs.
+// These tests put the committed recipes and the presets in front of the real applications, and visit them with real programs.
 package forge_test
 
 import (
@@ -39,11 +39,6 @@ func TestTheRecipeBeforeGitea(t *testing.T) {
 	t.Run("alone", func(t *testing.T) { tryEveryClient(t, caddy) })
 	for name, start := range map[string]proxy{"nginx": nginx, "Traefik": traefik} {
 		t.Run("behind "+name, func(t *testing.T) { tryEveryClient(t, behind(t, g, caddy.cert, start)) })
-		t.Run("without file behind "+name, func(t *testing.T) {
-			f := behind(t, g, caddy.cert, start, "file /etc/caddy/forge/robots.txt", "")
-			f.get(t, "/robots.txt", "User-Agent: "+gptBot).want(t, http.StatusOK, ownRobots)
-			f.get(t, filePage, "User-Agent: "+gptBot).want(t, http.StatusForbidden, refusal)
-		})
 	}
 
 	t.Run("every spelling of a costly page is refused", func(t *testing.T) { everySpellingIsRefused(t, caddy) })
@@ -69,7 +64,7 @@ func tryEveryClient(t *testing.T, f *front) {
 		})
 	}
 	for _, trial := range []trial{
-		{"robots.txt is the recipe's", robotsTxtIsTheRecipes},
+		{"robots.txt has the forge's lines and the preset's", robotsTxtHasBoth},
 		{"the visitor's address is known", addressIsKnown},
 		{"a client cannot deny HTTPS", httpsIsKnown},
 		{"git clones and pushes", gitClonesAndPushes},
@@ -111,11 +106,10 @@ func everySpellingIsRefused(t *testing.T, f *front) {
 	wantText(t, old.header.Get("Location"), "/src/commit/")
 }
 
-func robotsTxtIsTheRecipes(t *testing.T, f *front) {
+func robotsTxtHasBoth(t *testing.T, f *front) {
 	t.Helper()
-	if got := f.get(t, "/robots.txt", "User-Agent: "+gptBot); got.body != committed(t, "forge/robots.txt") {
-		t.Errorf("got %d:\n%s", got.status, got.body)
-	}
+	f.get(t, "/robots.txt", "User-Agent: "+gptBot).want(t, http.StatusOK, ownRules, "Disallow: /*/*/blame/\n")
+	f.get(t, repository+"/stars", "User-Agent: "+gptBot).want(t, http.StatusForbidden, refusal)
 }
 
 func addressIsKnown(t *testing.T, f *front) {

@@ -25,7 +25,7 @@ const trustTheTunnel = "servers {\ntrusted_proxies static " + visitor + "/32\ntr
 
 // front is a way to the forge, as its visitors see it.
 type front struct {
-	forge  *gitea // nil in front of cgit
+	forge  *gitea // nil in front of another application
 	caddy  daemon
 	cert   certificate
 	tunnel string // the URL of the proxy that clients are given
@@ -47,7 +47,7 @@ func committed(t *testing.T, name string, oldNew ...string) string {
 
 func (g *gitea) caddyfile(t *testing.T, name string, oldNew ...string) string {
 	t.Helper()
-	return committed(t, name, append(oldNew, "/etc/caddy/", example("")+"/", "127.0.0.1:3000", g.address)...)
+	return committed(t, name, append(oldNew, "127.0.0.1:3000", g.address)...)
 }
 
 func startCaddy(t *testing.T, port, caddyfile string) (daemon, home) {
@@ -116,7 +116,7 @@ func traefik(t *testing.T, cert certificate, caddy string) daemon {
 		"--entryPoints.websecure.address=127.0.0.1:"+port, "--providers.file.directory="+h.path("dynamic"))
 }
 
-// newFront waits until the forge answers at an address.
+// newFront waits until the application answers at an address.
 func newFront(t *testing.T, g *gitea, caddy daemon, cert certificate, address string) *front {
 	t.Helper()
 	f := &front{forge: g, caddy: caddy, cert: cert, tunnel: startTunnel(t, address)}
@@ -128,9 +128,9 @@ func newFront(t *testing.T, g *gitea, caddy daemon, cert certificate, address st
 		Transport:     &http.Transport{Proxy: http.ProxyURL(tunnel), TLSClientConfig: &tls.Config{RootCAs: roots}, DisableKeepAlives: true},
 		CheckRedirect: func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse },
 	}
-	testkit.Eventually(t, "the forge answers", func() bool {
+	testkit.Eventually(t, "the application answers", func() bool {
 		response, err := f.client.Get(site + "/")
-		return err == nil && response.Body.Close() == nil && response.StatusCode == http.StatusOK
+		return err == nil && response.Body.Close() == nil && response.StatusCode < http.StatusBadRequest
 	})
 	return f
 }

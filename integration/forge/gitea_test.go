@@ -25,7 +25,7 @@ const (
 	blamePage  = repository + "/blame/branch/main/notes.txt"
 	notes      = "The engine weaves patterns."
 
-	ownRobots = "User-agent: *\nDisallow: /*/*/src/\n" // Gitea's own, which the recipe's replaces
+	ownRules = "Disallow: /ada/tool/stars\nSitemap: " + site + "/explore/repos/sitemap-1.xml\n" // in Gitea's own robots.txt
 
 	// The go command looks this up under a path that robots.txt disallows.
 	goModule = host + repository + "/compare/v2"
@@ -74,7 +74,7 @@ func startGitea(t *testing.T, moreConfig ...string) *gitea {
 	h, port := newHome(t), testkit.FreePort(t)
 	h.env = append(h.env, "GITEA_WORK_DIR="+h.dir)
 	config := h.write(t, "app.ini", fmt.Sprintf(giteaConfig, port)+strings.Join(moreConfig, "\n"))
-	h.write(t, "custom/public/robots.txt", ownRobots)
+	h.write(t, "custom/public/robots.txt", "User-agent: *\n"+ownRules)
 	if os.Geteuid() == 0 { // Gitea does not run as root
 		const nobody = 65534
 		h.user = &syscall.Credential{Uid: nobody, Gid: nobody}

@@ -57,7 +57,8 @@ func startTroubledSites(t *testing.T) (admin string, visit func()) {
 	t.Cleanup(slow.Close)
 	ranges := newHome(t).write(t, "ranges.json", `{"prefixes": [{"ipv4Prefix": "`+googlesAddress+`/32"}]}`)
 	admin, barePort := "127.0.0.1:"+testkit.FreePort(t), testkit.FreePort(t)
-	sites := fmt.Sprintf(troubledSites, example("forge/robots.txt"), ranges, testkit.FreePort(t), slow.Listener.Addr(), barePort)
+	robots := newHome(t).write(t, "robots.txt", "User-agent: *\nDisallow: /*/*/blame/\n")
+	sites := fmt.Sprintf(troubledSites, robots, ranges, testkit.FreePort(t), slow.Listener.Addr(), barePort)
 	f := alone(t, nil, sites, "admin "+admin, trustTheTunnel)
 	person := browser{f.client, "192.0.2.1"}
 
