@@ -69,16 +69,12 @@ func testCookiesAfterAPress(p person) {
 
 		follow(linkingTo(site + "/private/show?n=outside&next=?n=own"))
 		p.sees("outside has [lax]")
-		if !p.NoScripts {
-			p.Reload()
-			p.sees("outside has [lax]")
-		}
+		p.Reload()
+		p.sees("outside has [lax]")
 		p.click("a")
 		p.sees("own has [lax strict]")
-		if !p.NoScripts {
-			p.Back()
-			p.sees("outside has [lax]")
-		}
+		p.Back()
+		p.sees("outside has [lax]")
 
 		follow(linkingTo(site + "/private/hop?n=redirect&next=?n=own"))
 		p.sees("redirect has [lax new]")

@@ -79,8 +79,7 @@ func (b *Button) Check(w http.ResponseWriter, r Request) (http.ResponseWriter, P
 		return w, p
 	case r.Ticket.Found:
 		from = r.Ticket.from
-		// A text browser would show the page that it has kept for the address without the ticket.
-		p.DropsTicket = hasTicket && p.PassState == Valid && saysWhatItOpens(header)
+		p.DropsTicket = hasTicket && p.PassState == Valid && mayDropTicket(r)
 	case followsPress:
 		w.Header().Add("Set-Cookie", newCookie(arrivalName, "", r.Origin, -time.Second).String())
 	case r.ReferrerTicket.Found:
@@ -98,7 +97,12 @@ func isNavigation(r *http.Request) bool {
 	return r.Method == http.MethodGet && (mode == "navigate" || mode == "same-origin" || mode == "")
 }
 
-// saysWhatItOpens is false for a text browser, and over plain HTTP for the parts of a page.
-func saysWhatItOpens(header http.Header) bool {
-	return header.Get("Sec-Fetch-Dest") != "" || header.Get("Upgrade-Insecure-Requests") != ""
+// mayDropTicket reports whether the browser does as well with the address that has no ticket.
+func mayDropTicket(r Request) bool {
+	// Without press.js, only the address can tell a reload which cookies to leave out.
+	if _, _, withheld := r.Ticket.from.decode(); withheld != "" && !r.ReferrerTicket.Found {
+		return false
+	}
+	// A text browser sends neither header, and would show the page that it has kept for that address.
+	return first(r.HTTP.Header, "Sec-Fetch-Dest") != "" || first(r.HTTP.Header, "Upgrade-Insecure-Requests") != ""
 }

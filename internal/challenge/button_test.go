@@ -113,7 +113,7 @@ func TestTheFirstRequestAfterAPressSaysWhereTheVisitorCameFrom(t *testing.T) {
 		{`"><script>`, "https://a\x00b/", "cross-site "},
 		{"none", "https://" + strings.Repeat("a", maxArrival), "cross-site "},
 	} {
-		ticketed, pass := press(t, b, "Sec-Fetch-Site", c.site, "Referer", c.referrer)
+		ticketed, pass := press(t, b, "Sec-Fetch-Site", c.site, "Referer", c.referrer, "Cookie", jar)
 
 		withoutCookies := fromOwnPage(ticketed)
 		if p := check(b, withoutCookies); !p.Pressed || p.DropsTicket || source(withoutCookies) != c.want {
@@ -181,7 +181,7 @@ func TestWhatATokenOfAnotherKeyOpens(t *testing.T) {
 
 func TestOnlyATextBrowserKeepsTheTicketBesideItsPass(t *testing.T) {
 	b := newButton("secret")
-	ticketed, pass := press(t, b)
+	ticketed, pass := press(t, b, "Cookie", jar)
 	for header, want := range map[string]bool{"Sec-Fetch-Dest": true, "Upgrade-Insecure-Requests": true, "Accept": false} {
 		if p := check(b, request(http.MethodGet, ticketed, "", "Cookie", pass, header, "1")); p.DropsTicket != want {
 			t.Errorf("with %s: %+v", header, p)
@@ -267,6 +267,18 @@ func TestAnArrivalMakesATypedAddressNoMoreTrusted(t *testing.T) {
 		r := fromOwnPage(ticketed, "Sec-Fetch-Site", "none")
 		if check(b, r); r.HTTP.Header.Get("Sec-Fetch-Site") != want {
 			t.Errorf("%s became %s", arrived, source(r))
+		}
+	}
+}
+
+func TestWithoutTheScriptATicketThatWithholdsCookiesStays(t *testing.T) {
+	b := newButton("secret")
+	ticketed, pass := press(t, b, "Sec-Fetch-Site", "cross-site")
+	for _, byScript := range []bool{false, true} {
+		r := fromOwnPage(ticketed, "Cookie", pass)
+		r.ReferrerTicket.Found = byScript
+		if p := check(b, r); p.DropsTicket != byScript {
+			t.Errorf("by script %t: %+v", byScript, p)
 		}
 	}
 }
