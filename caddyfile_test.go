@@ -111,7 +111,7 @@ func TestOnePoolWithTwoSizesNamesTheLine(t *testing.T) {
 	const text = "a.test {\n robots_enforce {\n capacity 2 {\n pool p\n }\n }\n}\n" +
 		"b.test {\n route {\n robots_enforce {\n capacity 3 {\n pool p\n }\n }\n }\n}"
 	_, _, err := caddyconfig.GetAdapter("caddyfile").Adapt([]byte(text), nil)
-	if err == nil || !strings.Contains(err.Error(), "size 3 here, and 2 in another site") || !strings.Contains(err.Error(), "Caddyfile:12") {
+	if err == nil || !strings.Contains(err.Error(), "the same number or none") || !strings.Contains(err.Error(), "Caddyfile:12") {
 		t.Error(err)
 	}
 }

@@ -26,8 +26,8 @@ func (h *Handler) ServeHTTP(w http.ResponseWriter, r *http.Request, next caddyht
 	if !fromClient {
 		return next.ServeHTTP(w, r)
 	}
-	if policy.IsRobotsFile(target) {
-		return h.serveRobotsFile(w, r, next)
+	if policy.IsRobotsFile(target) && (r.Method == http.MethodGet || r.Method == http.MethodHead) {
+		return h.serveRobotsFile(w, r, h.queueRobotsFile(target, next))
 	}
 
 	// Without capacity, most requests end here: a person waits for nothing, and costs no allocation.

@@ -10,7 +10,6 @@ import (
 	"github.com/caddyrobotsenforce/caddy-robots-enforce/internal/engine"
 	"github.com/caddyrobotsenforce/caddy-robots-enforce/internal/metrics"
 	"github.com/caddyrobotsenforce/caddy-robots-enforce/internal/record"
-	"github.com/caddyrobotsenforce/caddy-robots-enforce/internal/urlpath"
 )
 
 // record tells the logs, the placeholders and the metrics what was done with a request.
@@ -77,10 +76,10 @@ func (h *Handler) recordPass(v *visit) {
 	}
 }
 
-// noteProgram lets status show a program that did not get its answer. The query is left out, since it may hold a secret.
+// noteProgram lets status show a program that did not get its answer.
 func (h *Handler) noteProgram(v *visit) {
 	if v.Client.Kind != agent.Browser {
-		h.activity.RefusedProgram(v.Client, urlpath.Path(v.Target))
+		h.activity.RefusedProgram(v.Client, v.Target)
 	}
 }
 

@@ -55,7 +55,8 @@ func (a *app) Pools() (pools []metrics.Pool) {
 	for _, h := range a.sites() {
 		if h.pool != nil && !seen[h.pool] {
 			seen[h.pool] = true
-			pools = append(pools, metrics.Pool{Name: h.poolName(), Size: h.Capacity.Requests, Stats: h.pool.Stats()})
+			stats := h.pool.Stats()
+			pools = append(pools, metrics.Pool{Name: h.poolName(), Size: cmp.Or(h.Capacity.Requests, stats.Limit), Stats: stats})
 		}
 	}
 	return pools

@@ -23,7 +23,7 @@ import (
 
 var (
 	floodFor     = flag.Duration("flood", 30*time.Second, "how long each flood lasts")
-	floodOptions = flag.String("options", "challenge,pages_only,capacity 4", "the directive's options in a flood, with commas between them")
+	floodOptions = flag.String("options", "challenge,pages_only,capacity", "the directive's options in a flood, with commas between them")
 )
 
 const (

@@ -37,7 +37,7 @@ const everyOption = `robots_enforce tarpit {
 
 const (
 	recommended  = "robots_enforce {\n challenge\n pages_only\n}"
-	withCapacity = "robots_enforce {\n challenge\n pages_only\n capacity 64\n}"
+	withCapacity = "robots_enforce {\n challenge\n pages_only\n capacity\n}"
 
 	hello       = "\nrespond /robots.txt `User-agent: *\nDisallow: /private/`\nrespond Hello"
 	behindProxy = "servers {\n trusted_proxies static 127.0.0.1/32\n trusted_proxies_strict\n}"

@@ -35,7 +35,7 @@ func randomDirective(random testkit.Random, resolver string) string {
 		random.Pick("", "ban {\n after 2\n}", "ban {\n after 3\n}"),
 		random.Pick("", "crawl_delay", "crawl_delay 1"),
 		random.Pick("", "challenge", "challenge {\n always\n}"),
-		random.Pick("", "", "capacity 4"),
+		random.Pick("", "", "capacity"),
 		random.Pick("", "pages_only", "pages_only"),
 		random.Pick("", "exempt path /open/*", "exempt header X-Inside yes"),
 		random.Pick("", "", "spare FooBot", "spare script", "bot FooBot feed"),

@@ -11,6 +11,7 @@ import (
 
 	"github.com/caddyserver/caddy/v2"
 	"github.com/caddyserver/caddy/v2/caddyconfig/caddyfile"
+	"go.uber.org/zap"
 	"github.com/caddyserver/caddy/v2/caddyconfig/httpcaddyfile"
 
 	"github.com/caddyrobotsenforce/caddy-robots-enforce/internal/process"
@@ -62,7 +63,11 @@ func (eventLog) CaddyModule() caddy.ModuleInfo {
 func (eventLog) UnmarshalCaddyfile(*caddyfile.Dispenser) error { return nil }
 
 func (eventLog) Handle(_ context.Context, e caddy.Event) error {
-	caddy.Log().Info(fmt.Sprint("heard ", e.Name(), " ", e.Data["address"], " ", e.Data["reason"]))
+	var fields []zap.Field
+	for name, value := range e.Data {
+		fields = append(fields, zap.Any(name, value))
+	}
+	caddy.Log().Info(fmt.Sprint("heard ", e.Name(), " ", e.Data["address"], " ", e.Data["reason"]), fields...)
 	return nil
 }
 

@@ -104,7 +104,7 @@ func BenchmarkBrowser(b *testing.B) {
 		{"bare Caddy", "", 0},
 		{"one line", "robots_enforce", 0},
 		{"challenge", "robots_enforce {\n challenge\n pages_only\n}", 0},
-		{"capacity", "robots_enforce {\n challenge\n pages_only\n capacity 4\n}", 0},
+		{"capacity", "robots_enforce {\n challenge\n pages_only\n capacity\n}", 0},
 		{"every option", everyOption(b), 0},
 		{"100000 bans", everyOption(b), 100_000},
 	} {
@@ -135,6 +135,12 @@ func BenchmarkBrowser(b *testing.B) {
 			})
 		}
 		if c.name == "capacity" {
+			b.Run("capacity and an image, handler alone", func(b *testing.B) {
+				serve := s.handlerAlone(chrome, "/images/logo.png", header("Sec-Fetch-Dest", "image"), header("Sec-Fetch-Mode", "no-cors"), header("Accept", "image/*"))
+				for b.Loop() {
+					serve()
+				}
+			})
 			b.Run("capacity and a pass, handler alone", func(b *testing.B) {
 				serve := s.handlerAlone(chrome, "/blog/2026/a-post?page=2", passIn(s.want(303, chrome, "/", press, host("example.com"))))
 				for b.Loop() {

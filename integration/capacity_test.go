@@ -21,8 +21,10 @@ import (
 	"github.com/caddyrobotsenforce/caddy-robots-enforce/internal/testkit/browsertest"
 )
 
-// stranger is not on this machine, so it cannot be the application.
 var stranger = from("203.0.113.9")
+
+// framed is a page that waits for as long as the config says. A page of its own would get the button after a second.
+var framed = header("Sec-Fetch-Dest", "iframe")
 
 // busy is an application whose path /hold keeps a place until the test lets it go.
 type busy struct {
@@ -60,6 +62,19 @@ func (b *busy) hold(edits ...edit) {
 	before := b.holding.Load()
 	b.holders.Go(func() { _, _ = b.try("curl/8", "/hold", append(edits, stranger)...) })
 	testkit.Eventually(b.tb, "the place is held", func() bool { return b.holding.Load() > before })
+}
+
+// holdAll also takes the spare place, which a program gets once the application has stalled.
+func (b *busy) holdAll(edits ...edit) {
+	b.tb.Helper()
+	b.hold(edits...)
+	before := b.holding.Load()
+	b.holders.Go(func() {
+		for r := (reply{status: 503}); r.status == 503; {
+			r, _ = b.try("Wget/1.21", "/hold", append(edits, stranger)...)
+		}
+	})
+	testkit.Eventually(b.tb, "the spare place is held", func() bool { return b.holding.Load() > before })
 }
 
 func (b *busy) release() {
@@ -110,7 +125,9 @@ func capacityOf(n int, wait string, options ...string) string {
 func TestWhatEachClientGetsFromABusySite(t *testing.T) {
 	b := startBusy(t, capacityOf(1, "20ms", "exempt path /poll", "spare curl", "ban {\n after 1\n}"))
 	pass := passIn(b.want(303, chrome, "/", press))
-	b.hold()
+	image := header("Sec-Fetch-Dest", "image")
+	b.want(200, chrome, "/image", image) // it is answered with a page, so its route is counted
+	b.holdAll()
 	for target, c := range map[string]struct {
 		userAgent string
 		edits     []edit
@@ -120,12 +137,12 @@ func TestWhatEachClientGetsFromABusySite(t *testing.T) {
 		"/newcomer":     {chrome, []edit{opening}, "busy", true},
 		"/pass":         {chrome, []edit{opening, pass}, "again", false},
 		"/form":         {chrome, []edit{opening, form("text=hello")}, "not sent", false},
-		"/image":        {chrome, []edit{header("Sec-Fetch-Dest", "image")}, "Try again in a few seconds", false},
+		"/image":        {chrome, []edit{image}, "Try again in a few seconds", false},
 		"/spared":       {"curl/8", nil, "Try again in a few seconds", false},
 		"/search":       {googlebot, nil, "Try again in a few seconds", false},
 		"/.well-known/": {"curl/8", nil, "Try again in a few seconds", false},
 	} {
-		r := b.want(503, c.userAgent, target, append(c.edits, stranger)...)
+		r := b.want(503, c.userAgent, target+"?late", append(c.edits, stranger)...)
 		wantText(t, r.body, c.says)
 		if strings.Contains(r.body, "<form") != c.hasButton {
 			t.Errorf("%s: %s", target, r.body)
@@ -133,7 +150,7 @@ func TestWhatEachClientGetsFromABusySite(t *testing.T) {
 		if h := r.header; h.Get("Retry-After") != "5" || h.Get("CDN-Cache-Control") != "no-store" || h.Get("X-Robots-Tag") != "" {
 			t.Errorf("%s: the header is %v", target, h)
 		}
-		if line := b.accessLine(target); line["robots_queue"] != "turned_away" || !strings.Contains(line["robots_waited"], ".") || b.saw(target) {
+		if line := b.accessLine(target + "?late"); line["robots_queue"] != "turned_away" || !strings.Contains(line["robots_waited"], ".") || b.saw(target+"?late") {
 			t.Errorf("%s: the application saw it, or the access log has %v", target, line)
 		}
 	}
@@ -143,8 +160,14 @@ func TestWhatEachClientGetsFromABusySite(t *testing.T) {
 
 	b.want(200, "curl/8", "/robots.txt", stranger)
 	b.want(200, "curl/8", "/poll", stranger)
+	b.want(200, "curl/8", "/healthz", stranger)
+	b.want(200, chrome, "/style.css", header("Sec-Fetch-Dest", "style"), stranger)
 	b.want(303, chrome, "/", press, stranger)
 	b.want(403, gptBot, "/private/", stranger)
+	if site := b.adminStatus().Sites[0]; site.Asked != 1 {
+		t.Errorf("the button was shown once, and the activity is %+v", site)
+	}
+	wantText(t, b.robotsCommand(0, "status"), "/search?late")
 	labels := `{lane="pass",pool=":` + b.port + `"} `
 	for _, line := range []string{`capacity{pool=":` + b.port + `"} 1`, "turned_away_total" + labels + "1", "wait_seconds_count" + labels + "1"} {
 		if !b.hasMetric(line) {
@@ -154,34 +177,97 @@ func TestWhatEachClientGetsFromABusySite(t *testing.T) {
 }
 
 func TestAFormThatWaitsArrivesOnce(t *testing.T) {
-	b := startBusy(t, capacityOf(1, "1m"))
-	b.hold()
-	ctx, giveUp := context.WithCancel(t.Context())
-	first := b.later(chrome, "/comment", opening, form("text=hello"), func(r *http.Request) { *r = *r.WithContext(ctx) })
-	giveUp() // as a person who reloads does
-	<-first
-	testkit.Eventually(t, "the first try has left the queue", func() bool { return b.pool().Queued == 0 })
-	answered := b.later(chrome, "/comment", opening, form("text=hello"))
-	if b.saw("/comment") {
-		t.Error("the application saw the form before its turn")
-	}
-	b.release()
-	wantContent(t, <-answered, "/comment")
-	if seen := strings.Join(b.seen, "\n"); strings.Count(seen, "text=hello") != 1 {
-		t.Errorf("the application saw:\n%s", seen)
+	for _, size := range []int{10, 200_000} {
+		t.Run(fmt.Sprint(size, " bytes"), func(t *testing.T) {
+			b, comment := startBusy(t, capacityOf(1, "1m")), "text="+strings.Repeat("x", size)+"&end"
+			b.hold()
+			ctx, giveUp := context.WithCancel(t.Context())
+			first := b.later(chrome, "/comment", opening, form(comment), func(r *http.Request) { *r = *r.WithContext(ctx) })
+			giveUp() // as a person who reloads does
+			<-first
+			testkit.Eventually(t, "the first try has left the queue", func() bool { return b.pool().Queued == 0 })
+			answered := b.later(chrome, "/comment", opening, form(comment))
+			if b.saw("/comment") {
+				t.Error("the application saw the form before its turn")
+			}
+			b.release()
+			wantContent(t, <-answered, "/comment")
+			if n := strings.Count(strings.Join(b.seen, "\n"), comment); n != 1 {
+				t.Errorf("the application saw it %d times", n)
+			}
+		})
 	}
 }
 
-func TestAnImageThatHadToWaitGetsNoPage(t *testing.T) {
-	b := startBusy(t, capacityOf(1, "1m"))
-	b.serve("/logo", "image/png", "PNG")
-	image := header("Sec-Fetch-Dest", "image")
-	wantContent(t, b.get(chrome, "/page", image), "/page")
+func TestTheWaitDoesNotUseUpTheServersTimeouts(t *testing.T) {
+	testkit.Slow(t)
+	const timeout = 3 * time.Second
+	b := newBusy(t)
+	timeouts := fmt.Sprintf("servers {\n timeouts {\n read_body %v\n write %[1]v\n}", timeout)
+	b.load(strings.Replace(behindProxy, "servers {", timeouts, 1), proxySite(capacityOf(1, "1m")))
 	b.hold()
-	page, logo := b.later(chrome, "/page", image), b.later(chrome, "/logo", image)
+	answers := map[string]<-chan reply{"/page": b.later(chrome, "/page", framed)}
+	for target, size := range map[string]int{"/short": 10, "/long": 200_000, "/longer-than-is-read-ahead": 9 << 20} {
+		answers[target] = b.later(chrome, target, opening, form("text="+strings.Repeat("x", size)+target))
+	}
+	time.Sleep(timeout)
 	b.release()
-	if page, logo := <-page, <-logo; page.status != 503 || strings.Contains(page.body, "content of") || logo.body != "PNG" {
-		t.Errorf("the page is %v, and the logo %v", page, logo)
+	for target, answered := range answers {
+		wantContent(t, <-answered, target)
+		if target != "/page" && !b.saw("x"+target) {
+			t.Errorf("%s did not arrive whole", target)
+		}
+	}
+}
+
+func TestAPlaceLastsAsLongAsTheWork(t *testing.T) {
+	b := startBusy(t, capacityOf(1, "1m"))
+	ctx, leave := context.WithCancel(t.Context())
+	b.hold(func(r *http.Request) { *r = *r.WithContext(ctx) })
+	leave()
+	b.holders.Wait()
+	next := b.later(chrome, "/next", framed)
+	if b.want(503, chrome, "/newcomer", opening); b.holding.Load() != 1 {
+		t.Error("the application's request was cancelled")
+	}
+	b.release()
+	wantContent(t, <-next, "/next")
+}
+
+func TestWorkInHandleErrorsHoldsAPlace(t *testing.T) {
+	b := newBusy(t)
+	b.loadSite(capacityOf(1, "1m") + "\n error /hold 404\n handle_errors {\n reverse_proxy BACKEND\n}")
+	b.hold()
+	next := b.later(chrome, "/next", framed)
+	b.release()
+	wantContent(t, <-next, "/next")
+}
+
+func TestRobotsTxtOfABusySiteIsTheModulesCopy(t *testing.T) {
+	b := startBusy(t, capacityOf(1, "10ms"))
+	b.holdAll()
+	b.answerRobots(func(http.ResponseWriter, *http.Request) { t.Error("the application was asked") })
+	for _, userAgent := range []string{googlebot, chrome} {
+		if got := b.want(200, userAgent, "/robots.txt", stranger); got.body != privateRules {
+			t.Errorf("got %q", got.body)
+		}
+	}
+	b.want(503, chrome, "/robots.txt", opening, form("a=1"), stranger)
+}
+
+func TestTheOperatorHearsOfAnOverloadOnce(t *testing.T) {
+	b := newBusy(t)
+	b.load(behindProxy+"\n events {\n on overloaded test_log\n}", proxySite(capacityOf(1, "10ms")))
+	b.hold()
+	for range 3 {
+		b.want(503, chrome, "/index.php?title=Loom&token=secret", opening, stranger)
+	}
+	for _, message := range []string{"the site is overloaded", "heard overloaded"} {
+		testkit.Eventually(t, "the log has "+message, func() bool { return len(b.logged(message)) > 0 })
+		lines := b.logged(message)
+		if line := lines[0]; len(lines) != 1 || line["pool"] != ":"+b.port || line["lane"] != "page" || line["path"] != "/index.php?title=Loom&token=..." {
+			t.Errorf("the log has %v", lines)
+		}
 	}
 }
 
@@ -206,12 +292,12 @@ func TestAPersonWithAPassGoesAheadOfThoseWhoCameFirst(t *testing.T) {
 func TestAReloadKeepsTheCountAndStrandsNobody(t *testing.T) {
 	b := startBusy(t, capacityOf(1, "1m"))
 	b.hold()
-	before := b.later("curl/8", "/before")
+	before := b.later(chrome, "/before", framed)
 	if err := b.tryLoad(behindProxy, proxySite(capacityOf(9, "1m"))+"\nhttp://other.test:PORT {\n robots_enforce {\n file DIR/none\n}\n}"); err == nil {
 		t.Fatal("the broken config was loaded")
 	}
 	b.loadSite(capacityOf(1, "2m"))
-	after := b.later("curl/8", "/after")
+	after := b.later(chrome, "/after", framed)
 	if pool := b.pool(); pool.InFlight != 1 || pool.Queued != 2 {
 		t.Errorf("the pool is %+v", pool)
 	}
@@ -227,7 +313,7 @@ func TestAStopAnswersThoseWhoWait(t *testing.T) {
 	n.write("Caddyfile", n.caddyfile(behindProxy, proxySite(capacityOf(1, "1h"))))
 	n.run()
 	b.hold()
-	answered := b.later("curl/8", "/waits")
+	answered := b.later(chrome, "/waits", framed)
 	testkit.Must(t, n.process.Process.Signal(syscall.SIGTERM))
 	if r := <-answered; r.status != 503 || b.holding.Load() != 1 {
 		t.Errorf("got %v", r)
@@ -245,7 +331,7 @@ func TestEachSiteHasItsOwnPoolUnlessTheyNameOne(t *testing.T) {
 	// The order of the sites is no part of a pool's name.
 	b.load(behindProxy, site("d.test", "")+site("c.test", "")+site("b.test", "pool shared")+site("new.test", ""))
 	for name, status := range map[string]int{"b.test": 503, "c.test": 503, "d.test": 200, "new.test": 200} {
-		b.want(status, "curl/8", "/", host(name), stranger)
+		b.want(status, chrome, "/", opening, host(name), stranger)
 	}
 	if !b.hasMetric(`in_flight{pool="c.test:`+b.port+`"} 1`) || !b.hasMetric(`in_flight{pool="shared"} 1`) {
 		t.Error(b.admin(http.MethodGet, "/metrics").body)
@@ -296,7 +382,7 @@ func TestAnApplicationCallsItself(t *testing.T) {
 	b.load(behindProxy, proxySite(capacityOf(1, "8s")+"\n handle /include.html {\n root DIR\n templates\n file_server\n}"))
 	wantText(t, b.get(chrome, "/outer", stranger).body, "content of /inner", "content of /data")
 	wantContent(t, b.get(chrome, "/include.html", stranger), "/inner")
-	wantText(t, b.robotsCommand(0, "status"), "seems to call itself (2 times", "held a place for", "/outer")
+	wantText(t, b.robotsCommand(0, "status"), "held a place for", "/outer")
 }
 
 func TestStreamsAndSlowClientsHoldNoPlace(t *testing.T) {
@@ -366,12 +452,12 @@ func TestChromiumLoadsAPageWithSixtyImages(t *testing.T) {
 		fmt.Fprint(w, `<svg xmlns="http://www.w3.org/2000/svg" width="9" height="9"/>`)
 	})
 	tab := tab{t, browsertest.Chromium(t, chromedp.UserAgent(chrome), chromedp.IgnoreCertErrors)}
-	b.loadTLS("", "https://localhost:PORT {\n robots_enforce {\n capacity 2\n}\n reverse_proxy BACKEND\n}") // HTTP/2 asks for all at once
+	b.loadTLS("", "https://localhost:PORT {\n robots_enforce {\n capacity 1\n}\n reverse_proxy BACKEND\n}") // HTTP/2 asks for all at once
 	tab.do(chromedp.Navigate("https://localhost:" + b.port + "/gallery"))
 	if loaded := tab.eval(`String([...document.images].filter(image => image.naturalWidth == 9).length)`); loaded != "60" {
 		t.Errorf("%s images were loaded", loaded)
 	}
-	if site := b.adminStatus().Sites[0]; site.Waited == 0 || site.TurnedAway > 0 {
+	if site := b.adminStatus().Sites[0]; site.TurnedAway > 0 {
 		t.Errorf("the site's activity is %+v", site)
 	}
 }

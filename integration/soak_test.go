@@ -49,7 +49,7 @@ func TestSoak(t *testing.T) {
 	s.forgetful = true
 	s.write("robots.txt", privateRules)
 	s.directive = strings.TrimSuffix(everyOption(t), "}") + "tarpit {\n duration 3s\n interval 100ms\n max_conns 50\n }\n" +
-		"grace 1s\n challenge\n pages_only\n capacity 2\n store redis " + testkit.StartRedis(t).URL() + "\n}"
+		"grace 1s\n challenge\n pages_only\n capacity\n store redis " + testkit.StartRedis(t).URL() + "\n}"
 
 	// The cache of User-Agents lives as long as the process, so it is filled first.
 	for i, identifier := 0, agent.NewIdentifier(nil); i < 50_000; i++ {

@@ -10,9 +10,9 @@ func TestStatusShowsTheLastMinutes(t *testing.T) {
 	b.want(403, "Wget/1.21", "/private/build\u202e?token=hunter2", stranger)
 	b.want(403, chrome, "/private/", opening, stranger)
 	b.want(303, chrome, "/private/", press, stranger)
-	b.hold()
+	b.hold(header("User-Agent", "git/2.39"))
 	for range 2 {
-		b.want(503, "git/2.39", "/repo.git/info/refs", stranger)
+		b.want(503, "git/2.39", "/repo.git", stranger)
 	}
 	b.release()
 
@@ -21,7 +21,7 @@ func TestStatusShowsTheLastMinutes(t *testing.T) {
 		`^robots_enforce \S+\n`,
 		`\nSITE ACTION LAST SERVED REFUSED ASKED PRESSED WAITED TURNED AWAY\n:\d+ block \w+ 2 1 1 1 0 2\n`,
 		`time by lane: .*program_disallowed \d`,
-		`\n:\d+ git \w+ 2 /repo.git/info/refs\n:\d+ Wget tool 1 /private/build[^\x{202e}?]*\n`,
+		`\n:\d+ git \w+ 2 /repo.git\n:\d+ Wget tool 1 /private/build[^\x{202e}]*\?token=\.\.\.\n`,
 		`\nPOOL CAPACITY IN FLIGHT QUEUED\n:\d+ 1 0 0\n`,
 	} {
 		if !regexp.MustCompile(want).MatchString(status) {

@@ -24,7 +24,6 @@ const (
 	maxPrograms   = 32 // in one period
 	shownPrograms = 10
 	maxName       = 64
-	maxPath       = 200
 )
 
 // Event is something that happens to a request.
@@ -104,7 +103,7 @@ func (s *Site) Worked(lane engine.Lane, d time.Duration) {
 
 // RefusedProgram notes a program that did not get a path. If there are too many,
 // the rarest is forgotten, and one whose name a client can make up goes before any that is known.
-func (s *Site) RefusedProgram(client *agent.Client, path string) {
+func (s *Site) RefusedProgram(client *agent.Client, target string) {
 	name := printable.Cut(client.Name, maxName)
 	s.mu.Lock()
 	defer s.mu.Unlock()
@@ -117,7 +116,7 @@ func (s *Site) RefusedProgram(client *agent.Client, path string) {
 		delete(programs, slices.MaxFunc(slices.Collect(maps.Values(programs)), knownFirst).Bot)
 	}
 	name = strings.Clone(name)
-	programs[name] = &Program{Bot: name, Kind: client.Kind, Requests: 1, Path: strings.Clone(printable.Cut(path, maxPath)), known: client.Known}
+	programs[name] = &Program{Bot: name, Kind: client.Kind, Requests: 1, Path: printable.Target(target), known: client.Known}
 }
 
 func mostFirst(a, b *Program) int {

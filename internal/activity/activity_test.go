@@ -48,7 +48,7 @@ func TestMadeUpNamesAreBoundedAndHideNoProgram(t *testing.T) {
 	if first := programs[0]; first.Bot != "Wget" || first.Requests != 10 {
 		t.Errorf("the first is %+v", first)
 	}
-	if kept := len(s.current().programs); kept > maxPrograms || len(programs) != shownPrograms || len(programs[1].Path) != maxPath {
+	if kept := len(s.current().programs); kept > maxPrograms || len(programs) != shownPrograms || len(programs[1].Path) != 200 {
 		t.Errorf("%d programs are kept, and the second of %d is %+v", kept, len(programs), programs[1])
 	}
 }

@@ -42,8 +42,6 @@ type Pool struct {
 	Capacity int    `json:"capacity"`
 	InFlight int    `json:"in_flight"`
 	Queued   int    `json:"queued"`
-	// SelfCalls counts the requests that got an extra place, because the application seemed to wait for them.
-	SelfCalls int64  `json:"self_calls,omitempty"`
 	Longest   []Hold `json:"longest,omitempty"`
 }
 
@@ -55,7 +53,7 @@ type Hold struct {
 
 // PoolOf describes a pool.
 func PoolOf(name string, size int, stats capacity.Stats) Pool {
-	pool := Pool{Pool: name, Capacity: size, InFlight: stats.InFlight, SelfCalls: stats.Lent}
+	pool := Pool{Pool: name, Capacity: size, InFlight: stats.InFlight}
 	for _, lane := range stats.Lanes {
 		pool.Queued += lane.Queued
 	}

@@ -2,7 +2,6 @@ package caddysite
 
 import (
 	"errors"
-	"net"
 	"net/http"
 	"net/netip"
 	"reflect"
@@ -100,16 +99,4 @@ func (s *Site) CheckProxies(punishes, paces bool) error {
 		s.warnings.OfConfig(laxPacingWarning)
 	}
 	return nil
-}
-
-// IsLocal reports whether a request may come from the application behind this server: from
-// this machine, or straight from a private network, as from another container.
-func IsLocal(r *http.Request, client netip.Addr) bool {
-	if !client.IsValid() || client == netip.IPv6Loopback() || client == netip.AddrFrom4([4]byte{127, 0, 0, 1}) {
-		return true
-	}
-	if local, ok := r.Context().Value(http.LocalAddrContextKey).(*net.TCPAddr); ok && client == local.AddrPort().Addr().Unmap() {
-		return true
-	}
-	return client.IsPrivate() && !clientip.IsForwarded(r.Header)
 }

@@ -1,6 +1,7 @@
 package capacity
 
 import (
+	"hash/maphash"
 	"sync"
 	"sync/atomic"
 	"time"
@@ -15,13 +16,20 @@ const (
 	// regularCredit tells a visitor who has come back from one who is new or in debt.
 	regularCredit = 2 * time.Second
 
+	// maxPenalty is the most credit that being turned away costs. If it were
+	// free, a few visitors could fill the queue and never run into debt.
+	maxPenalty = time.Second
+	// owedFor is how long a visitor has to ask for what finishes its visit.
+	owedFor = 15 * time.Second
+
 	// generationSize bounds memory: there are at most four generations of accounts.
 	generationSize = 1 << 16
 )
 
 // Visitor is whoever earns and spends credit.
 type Visitor struct {
-	ID uint64 // never 0
+	ID      uint64 // never 0
+	HasPass bool
 	// Age is how long the visitor has been earning, if that is known from elsewhere, as for a pass.
 	Age time.Duration
 	// Before is the ID that the visitor had until now, or 0. Its credit moves to a new
@@ -77,10 +85,46 @@ func (c *Credits) find(id uint64, now time.Duration) *account {
 	return a
 }
 
-// account is one visitor's credit.
+// account is one visitor's credit, and what would finish its visit.
 type account struct {
 	opened time.Duration
 	zero   atomic.Int64 // the moment at which the credit was 0, or will be
+
+	owed      atomic.Uint64 // parts, anyPage, or the hash of one page's target
+	owedUntil atomic.Int64
+}
+
+// What a visitor can be owed, apart from one page.
+const (
+	parts uint64 = iota
+	anyPage
+)
+
+// owe lets the visitor go first with something, for a short while.
+func (a *account) owe(what uint64, now time.Duration) {
+	a.owed.Store(what)
+	a.owedUntil.Store(int64(now + owedFor))
+}
+
+// isOwed holds for the parts of a page that was just served, for the page that a form
+// has redirected to, and for a pass's second try. A page is owed only once.
+func (a *account) isOwed(r *Request, now time.Duration) bool {
+	if now >= time.Duration(a.owedUntil.Load()) {
+		return false
+	}
+	if r.Kind != Navigation {
+		return r.Kind == Call && !r.IsProgram
+	}
+	return a.owed.CompareAndSwap(anyPage, parts) || a.owed.CompareAndSwap(maphash.String(seed, r.Target), parts)
+}
+
+func (a *account) turnedAway(place *Place, now time.Duration) {
+	if !place.isFirst {
+		a.spend(min(now-place.arrived, maxPenalty))
+	}
+	if place.Visitor.HasPass && place.Kind == Navigation {
+		a.owe(maphash.String(seed, place.Target), now)
+	}
 }
 
 func (a *account) credit(now time.Duration) time.Duration {

@@ -1,12 +1,13 @@
-// Package capacity is a queue in front of an application, which then works on only so many requests at once.
+// Package capacity is a queue in front of an application, which then works on only so many pages at once.
 //
-// A request that finds no free place waits. Lanes take turns by the time that they have used, over their
-// weight. Names take turns within a lane, and among the requests of one name the most credit goes first.
-// Which lane a request is in is for the caller to say.
+// A page needs a place, and waits if none is free. Any other request goes straight through, unless its route has
+// shown that it is work (route.go). The limit finds itself (tuner.go). Beside it, some places are kept for people
+// (places.go). Those who wait take turns by lane and by flow (queue.go), and then by their visitor's credit (credit.go).
 package capacity
 
 import (
 	"context"
+	"errors"
 	"net/http"
 	"slices"
 	"sync"
@@ -15,122 +16,236 @@ import (
 )
 
 const (
-	// MaxWaiting is the length of a pool's queue.
-	MaxWaiting = 1000
-	// maxHold ends the place of a long poll, or of a request that hangs.
-	maxHold = 10 * time.Second
+	// maxHold ends the place of a request that hangs.
+	maxHold = time.Minute
 
 	// While places are held, a sweep looks at them this often. That saves each request a timer.
 	sweepEvery = 10 * time.Millisecond
 	// slowSweeps is how many sweeps must find a request waiting for its client to end its place.
 	slowSweeps = 3
-
-	// maxPenalty is the most credit that being turned away costs. If it were
-	// free, a few visitors could fill the queue and never run into debt.
-	maxPenalty = time.Second
+	// reviewEvery is how often the routes and the limit are reconsidered.
+	reviewEvery = 100 * time.Millisecond
 )
+
+// Kind says whether a request needs a place.
+type Kind uint8
+
+// The kinds.
+const (
+	// Call is a part of a page, or a call to an API. It needs a place only while its route is counted.
+	Call Kind = iota
+	// Navigation is a page that a browser opens, or a form that it sends.
+	Navigation
+	// PlainGet is a program's request that may be for a page. It needs a place, unless it looks like a poll.
+	PlainGet
+)
+
+// Lane describes a part of the queue.
+type Lane struct {
+	Weight     int  // its share of the application's time
+	Disallowed bool // it is for paths that robots.txt disallows
+}
 
 // Request is what a pool needs to know of a request.
 type Request struct {
-	// Size is how many places the pool has. Each request brings it, so that a config takes effect only once it runs.
+	// Size is how many places the operator has chosen, or 0 if the pool finds its limit.
+	// Each request brings it, so that a config takes effect only once it runs.
 	Size int
-	// Wait is how long the request may wait. With 0 it gets a place at once, even if none is free.
+	// Wait is how long the request may wait. With 0 it is only counted: it never waits, and nothing about it changes.
 	Wait time.Duration
+	// WaitForButton, if set, is a shorter wait for a visitor who would be offered the button. It does not apply in the middle of a visit.
+	WaitForButton time.Duration
 
-	Lane    int    // an index into the pool's weights
+	Kind    Kind
+	Lane    int    // an index into the pool's lanes
 	Name    string // one of a bounded set
+	Target  string // the path and the query
+	IsRead  bool   // a GET or a HEAD
 	Visitor Visitor
-	// Local is set if the application itself may have sent the request.
-	Local bool
-	// Path is shown in Stats.
-	Path string
-	// HTTP may be nil. Its Body is replaced if it has to wait: see [AwaitReadAhead].
+	// IsProgram is set if the application itself may have sent the request.
+	IsProgram bool
+	// HTTP may be nil. Its Body may be replaced.
 	HTTP *http.Request
+}
+
+// Config is what stays the same for as long as a pool lives.
+type Config struct {
+	Lanes   []Lane
+	Credits *Credits
+	// BeforeWait is called before a request waits, with the longest that it may.
+	BeforeWait func(http.ResponseWriter, *http.Request, time.Duration)
+	// OnOverload is called when the pool starts to turn requests away, and OnRecovery after a quiet minute.
+	OnOverload, OnRecovery func(Overload)
 }
 
 // Pool is the places of one application, and the queue for them. It is safe for concurrent use.
 type Pool struct {
-	credits *Credits
+	config Config
 
 	// mu guards what follows, and every Place's fields but those that are atomic.
-	// Whenever it is free, no waiting request could have taken a place at the last sweep.
 	mu      sync.Mutex
-	size    int
+	size    int // see Request.Size
 	lanes   []*lane
 	held    []*Place // oldest first
+	heldAs  [grants]int
 	waiting []*Place // oldest first
-	longest longestHolds
-	lent    int64
+	closed  bool
 
-	overloadedUntil time.Duration
-	closed          bool
+	tuner    tuner
+	pages    recentPages
+	overload overload
+	longest  longestHolds
 
 	sweeper  *time.Timer
-	sweeping bool // sweeper is set to fire
+	sweepIn  time.Duration // what sweeper was last set to, or 0 if it has stopped
+	reviewed time.Duration // while sweeper runs, this is a clock that costs nothing to read
 }
 
-// NewPool returns a pool with one lane for each weight.
-func NewPool(weights []int, credits *Credits) *Pool {
-	p := &Pool{credits: credits}
-	for _, weight := range weights {
-		p.lanes = append(p.lanes, &lane{weight: weight, names: map[string]*flow{}})
+// NewPool returns a pool in which no place is held.
+func NewPool(config Config) *Pool {
+	p := &Pool{config: config, tuner: tuner{limit: firstLimit, limitBefore: firstLimit}}
+	for _, l := range config.Lanes {
+		p.lanes = append(p.lanes, &lane{Lane: l, flows: map[flowKey]*flow{}, routes: map[routeKey]*route{}})
 	}
-	p.sweeper = time.AfterFunc(sweepEvery, p.sweep)
+	p.sweeper = time.AfterFunc(time.Hour, p.sweep)
+	p.sweeper.Stop()
 	return p
 }
+
+func (p *Pool) now() time.Duration { return p.config.Credits.now() }
 
 type state uint8
 
 const (
-	waiting state = iota
+	arriving state = iota
+	waiting
 	holding
-	released
+	open // it goes on without a place, and adds to its route's number
+	ended
 	turnedAway
 )
 
-// Place is one request's place, or its claim to one.
+// Place is one request's place, its claim to one, or its permission to go without.
 type Place struct {
 	Request
-	pool    *Pool
-	lane    *lane
-	name    *flow
+	pool  *Pool
+	lane  *lane
+	route *route // nil for a navigation, until its answer turns out to be no page
+	state state
+
+	response response
+	claim    // zero, unless the request has needed a place
+}
+
+type claim struct {
+	flow    *flow
 	account *account
 	isFirst bool // the first request of its visitor
-
-	state   state
-	decided chan struct{} // closed when it stops waiting; nil if it never did
+	// endsVisit is set for what the visitor needs to finish something that has begun. See account.isOwed.
+	endsVisit bool
+	grant     grant
+	decided   chan struct{} // closed when it stops waiting
 
 	arrived, admitted, chargedUntil time.Duration
+	group                           group
+	sample                          *sample // nil unless it is part of a trial
 
 	clientCalls atomic.Int32 // reads from the client, and writes to it, that have not returned
 	slowSeen    int          // sweeps that found such a call
+	isDetached  atomic.Bool  // see Place.detach
+	reattach    func()
+
+	form     *form
+	buffered int64 // bytes of formMemory
 }
 
-// Enter returns a place, which the caller must release, or nil if the request is turned away or ctx ends.
-func (p *Pool) Enter(ctx context.Context, r Request) (place *Place, waited time.Duration) {
-	now := p.credits.now()
-	place = &Place{Request: r, pool: p, lane: p.lanes[r.Lane], arrived: now}
-	place.account, place.isFirst = p.credits.open(r.Visitor, now)
+// ErrBusy says that a request was turned away, or that its context ended while it waited.
+var ErrBusy = errors.New("no place became free")
 
-	switch p.arrive(place, now) {
-	case holding:
-		return place, 0
-	case turnedAway:
-		return nil, 0
+// Enter returns a place, which the caller must release. Its error is ErrBusy, or that of reading the request's body.
+func (p *Pool) Enter(ctx context.Context, w http.ResponseWriter, r Request) (place *Place, waited time.Duration, err error) {
+	place = &Place{Request: r, pool: p, lane: p.lanes[r.Lane]}
+	if r.Kind != Navigation {
+		var goesThrough bool
+		if goesThrough, waited = p.passByRoute(ctx, w, place); goesThrough {
+			return place, waited, nil
+		}
+	}
+	if err := place.readFormStart(); err != nil {
+		return nil, waited, err
+	}
+	if p.admitAtOnce(place) {
+		return place, waited, nil
+	}
+	waited += p.awaitPlace(ctx, w, place)
+	if place.grant == none {
+		place.Release()
+		return nil, waited, ErrBusy
+	}
+	return place, waited, nil
+}
+
+func (p *Pool) admitAtOnce(place *Place) bool {
+	now := p.now()
+	place.openAccount(now)
+	place.endsVisit = place.account.isOwed(&place.Request, now)
+
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	p.size = place.Size
+	return p.arrive(place, now)
+}
+
+func (place *Place) openAccount(now time.Duration) {
+	if place.account == nil {
+		place.account, place.isFirst = place.pool.config.Credits.open(place.Visitor, now)
+	}
+}
+
+// arrive admits a request if it can, and reports whether it did.
+func (p *Pool) arrive(place *Place, now time.Duration) bool {
+	place.arrived = now
+	place.flow = place.lane.flowOf(place, now)
+	p.sweepWithin(sweepEvery)
+	grant := p.grantFor(place, now)
+	if grant != none {
+		p.admit(place, grant, now)
+	}
+	return grant != none
+}
+
+// awaitPlace returns once the request has been admitted or turned away.
+func (p *Pool) awaitPlace(ctx context.Context, w http.ResponseWriter, place *Place) (waited time.Duration) {
+	wait := place.Wait
+	if place.WaitForButton > 0 && !place.endsVisit {
+		wait = min(wait, place.WaitForButton)
+	}
+	p.config.BeforeWait(w, place.HTTP, wait)
+	canWait := place.readFormRest()
+
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	now := p.now()
+	switch {
+	case p.arrive(place, now): // a place has become free meanwhile
+		return 0
+	case !canWait, p.closed, len(p.waiting) == MaxWaiting && !p.evictFor(place, now):
+		p.turnAway(place, now)
+		return 0
 	}
 
-	readAhead(r.HTTP)
-	timer := time.NewTimer(r.Wait)
-	defer timer.Stop()
+	p.enqueue(place)
+	p.mu.Unlock()
+	timer := time.NewTimer(wait)
 	select {
 	case <-place.decided:
 	case <-timer.C:
 	case <-ctx.Done():
 	}
-
+	timer.Stop()
 	p.mu.Lock()
-	defer p.mu.Unlock()
-	now = p.credits.now()
+
+	now = p.now()
 	if place.state == waiting {
 		p.dequeue(place)
 		place.state = turnedAway
@@ -139,95 +254,128 @@ func (p *Pool) Enter(ctx context.Context, r Request) (place *Place, waited time.
 			p.turnAway(place, now)
 		}
 	}
-	waited = max(now-place.arrived, 1)
-	if place.state == turnedAway {
-		return nil, waited
-	}
-	return place, waited
+	return max(now-place.arrived, 1)
 }
 
-// arrive admits a request, queues it or turns it away.
-func (p *Pool) arrive(place *Place, now time.Duration) state {
-	p.mu.Lock()
-	defer p.mu.Unlock()
-	place.name = place.lane.flowOf(place.Name)
-	if p.size != place.Size {
-		p.size = place.Size
-		p.dispatch(now)
-	}
-
-	switch {
-	case place.Wait == 0, p.vacancy(now).takes(place, now):
-		p.admit(place, now)
-	case p.closed, len(p.waiting) == MaxWaiting && !p.evictFor(place, now):
-		p.turnAway(place, now)
-	default:
-		p.enqueue(place)
-	}
-	return place.state
-}
-
-func (p *Pool) admit(place *Place, now time.Duration) {
-	if len(p.held) >= p.size && place.Wait > 0 {
-		p.lent++
-	}
-	place.state, place.admitted, place.chargedUntil = holding, now, now
-	place.lane.stats.Waits.add(now - place.arrived)
+func (p *Pool) admit(place *Place, grant grant, now time.Duration) {
+	place.group = group{place.flow, place.credit(now) >= regularCredit}
+	place.sample = p.tuner.sampleOf(place.group)
+	place.state, place.grant = holding, grant
+	place.admitted, place.chargedUntil = now, now
 	p.held = append(p.held, place)
-	if !p.sweeping {
-		p.sweeping = true
-		p.sweeper.Reset(sweepEvery)
-	}
+	p.heldAs[grant]++
+	place.lane.held++
+	place.flow.held++
+	place.lane.stats.Waits.add(now - place.arrived)
+	p.pages.begin(place)
 }
 
 func (p *Pool) turnAway(place *Place, now time.Duration) {
 	place.state = turnedAway
-	if !place.isFirst {
-		place.account.spend(min(now-place.arrived, maxPenalty))
+	place.account.turnedAway(place, now)
+	place.flow.floodedUntil = now + floodLasts
+	if place.route != nil && place.isFirst {
+		place.route.stayCounted(now)
 	}
 	place.lane.stats.TurnedAway++
 	place.lane.stats.Waits.add(now - place.arrived)
-	p.overloadedUntil = now + overloadLasts
+	p.overload.add(place, now)
 }
 
-// Release gives the place back, unless that has happened already. It returns how long it was held. It takes a nil Place.
+// Release ends the request's part in the pool, unless that has happened already. It returns how long a place was held.
 func (place *Place) Release() (held time.Duration) {
-	if place == nil {
-		return 0
-	}
 	p := place.pool
-	now := p.credits.now()
 	p.mu.Lock()
 	defer p.mu.Unlock()
-	if place.state == holding {
+	place.forgetForm()
+	p.end(place)
+	return place.chargedUntil - place.admitted
+}
+
+func (p *Pool) end(place *Place) {
+	switch place.state {
+	case holding:
+		now := p.now()
 		p.release(place, now)
 		p.dispatch(now)
+	case open:
+		place.route.open--
+		place.state = ended
 	}
-	return place.chargedUntil - place.admitted
 }
 
 func (p *Pool) release(place *Place, now time.Duration) {
 	place.charge(now)
-	place.state = released
+	took := place.chargedUntil - place.admitted
+	if place.sample != nil {
+		place.sample.isEnded = true
+	}
+	p.pages.end(place, took)
+	p.longest.add(place.Target, took, now)
+
+	place.state = ended
 	p.held = remove(p.held, place)
-	p.longest.add(place.Path, now-place.admitted, now)
+	p.heldAs[place.grant]--
+	place.lane.held--
+	place.flow.held--
+	if place.reattach != nil {
+		place.reattach()
+	}
 }
 
-// charge books the time since the last charge to the lane, the name and the visitor.
+// charge books the time since the last charge to the lane, the flow, the visitor and the trial.
 func (place *Place) charge(now time.Duration) {
 	work := max(now-place.chargedUntil, 0) // the clock may have been read before the lock was taken
 	place.chargedUntil += work
 	place.lane.stats.Work += work
-	place.lane.used += work / time.Duration(place.lane.weight)
-	place.name.used += work
+	place.lane.used += work / time.Duration(place.lane.Weight)
+	place.flow.used += work
 	place.account.spend(work * workPrice)
+	if place.sample != nil {
+		place.sample.took += work
+		place.sample.load += work.Seconds() * float64(len(place.pool.held))
+	}
 }
 
-// sweep charges the places that are held, and ends those that are not held for the application's work.
+// sweepWithin makes sure that sweeps come at least this often.
+func (p *Pool) sweepWithin(interval time.Duration) {
+	if p.sweepIn == 0 {
+		p.reviewed = p.now()
+	}
+	if p.sweepIn == 0 || p.sweepIn > interval {
+		p.sweepIn = interval
+		p.sweeper.Reset(interval)
+	}
+}
+
+// sweep does all that time alone brings about. It stops once the pool has forgotten its last request.
 func (p *Pool) sweep() {
 	p.mu.Lock()
-	defer p.mu.Unlock()
-	now := p.credits.now()
+	now := p.now()
+	p.sweepPlaces(now)
+	if now-p.reviewed >= reviewEvery {
+		p.review(now)
+	}
+	p.dispatch(now)
+	report := p.overload.due(&p.config, now)
+
+	switch {
+	case len(p.held) > 0:
+		p.sweepIn = sweepEvery
+	case slices.ContainsFunc(p.lanes, (*lane).isInUse), p.overload.TurnedAway > 0:
+		p.sweepIn = reviewEvery
+	default:
+		p.sweepIn = 0
+	}
+	if p.sweepIn > 0 {
+		p.sweeper.Reset(p.sweepIn)
+	}
+	p.mu.Unlock()
+	report()
+}
+
+// sweepPlaces charges the places that are held, and ends those that are not held for the application's work.
+func (p *Pool) sweepPlaces(now time.Duration) {
 	for _, place := range slices.Backward(p.held) { // backward, since release moves the later ones
 		place.charge(now)
 		if place.clientCalls.Load() > 0 {
@@ -237,21 +385,31 @@ func (p *Pool) sweep() {
 			p.release(place, now)
 		}
 	}
-	p.dispatch(now)
-	p.sweeping = len(p.held) > 0
-	if p.sweeping {
-		p.sweeper.Reset(sweepEvery)
+}
+
+func (p *Pool) review(now time.Duration) {
+	p.reviewed = now
+	p.reviewRoutes(now)
+	p.tuner.review(p.held, len(p.waiting) > 0, now)
+	for _, l := range p.lanes {
+		l.forgetIdleFlows(now)
 	}
 }
 
 // Drain turns away every request that waits, and from then on every one that would have to.
+// It also stops waiting for answers whose clients have left.
 func (p *Pool) Drain() {
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	p.closed = true
 	for _, place := range slices.Backward(p.waiting) {
 		p.dequeue(place)
-		p.turnAway(place, p.credits.now())
+		p.turnAway(place, p.now())
+	}
+	for _, place := range p.held {
+		if place.reattach != nil {
+			place.reattach()
+		}
 	}
 }
 

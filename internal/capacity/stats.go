@@ -3,18 +3,19 @@ package capacity
 import (
 	"cmp"
 	"slices"
-	"strings"
 	"time"
+
+	"github.com/caddyrobotsenforce/caddy-robots-enforce/internal/printable"
 )
 
 // Stats is what a pool is doing, and has done since it was made.
 type Stats struct {
+	// Limit is what the pool has found. It means nothing while the size is fixed.
+	Limit    int
 	InFlight int
 	Lanes    []LaneStats
 	// Longest is the paths that have lately held a place longest, the longest first.
 	Longest []Hold
-	// Lent counts the local requests that got a place beyond the pool's size.
-	Lent int64
 }
 
 // LaneStats is one lane's part of Stats.
@@ -48,8 +49,8 @@ func (h *Histogram) add(wait time.Duration) {
 func (p *Pool) Stats() Stats {
 	p.mu.Lock()
 	defer p.mu.Unlock()
-	p.longest.expire(p.credits.now())
-	stats := Stats{InFlight: len(p.held), Longest: slices.Clone(p.longest), Lent: p.lent}
+	p.longest.expire(p.now())
+	stats := Stats{Limit: p.tuner.limit, InFlight: len(p.held), Longest: slices.Clone(p.longest)}
 	for _, l := range p.lanes {
 		l.stats.Queued = l.waiting
 		stats.Lanes = append(stats.Lanes, l.stats)
@@ -58,9 +59,8 @@ func (p *Pool) Stats() Stats {
 }
 
 const (
-	maxHolds    = 5
-	maxHoldPath = 200
-	holdsLast   = 10 * time.Minute
+	maxHolds  = 5
+	holdsLast = 10 * time.Minute
 	// shortestHold keeps quick requests from paying for the list.
 	shortestHold = 100 * time.Millisecond
 )
@@ -75,12 +75,12 @@ type Hold struct {
 // longestHolds has each path once, the longest first.
 type longestHolds []Hold
 
-func (l *longestHolds) add(path string, held, now time.Duration) {
+func (l *longestHolds) add(target string, held, now time.Duration) {
 	if held < shortestHold {
 		return
 	}
 	l.expire(now)
-	hold := Hold{Path: strings.Clone(path[:min(len(path), maxHoldPath)]), Held: held, ended: now}
+	hold := Hold{Path: printable.Target(target), Held: held, ended: now}
 	i := slices.IndexFunc(*l, func(h Hold) bool { return h.Path == hold.Path })
 	switch {
 	case i < 0:

@@ -144,7 +144,7 @@ func (c *checker) check(ctx context.Context, typed string) error {
 	}
 	v := engine.New(site.Options, engine.OneFile(site.Robots), store.NewMemory(store.Config{}), nil).Judge(ctx, request)
 	lane := ""
-	if v.Action == engine.Pass && !request.Exempt && !policy.IsRobotsFile(target) {
+	if v.Action == engine.Pass && !request.SkipsQueue() && !policy.IsRobotsFile(target) {
 		lane = engine.LaneOf(&request, &v).String()
 	}
 	c.report.Group = cmp.Or(c.report.Group, v.Group)

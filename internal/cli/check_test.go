@@ -128,8 +128,8 @@ func (s oneSite) Place(r *http.Request) (*Directive, offline.Placement, error) {
 }
 
 func TestCheckSaysWhenTheAnswerDecides(t *testing.T) {
-	status, stdout, _ := runCommand(checked, "check", "--robots=-", "--user-agent=axios/1.7", "/private/healthz")
-	if want := "allowed  /private/healthz  (unless the answer is a page: line 2, Disallow: /private/)  lane: program_disallowed\n"; status != exitClean || !strings.HasSuffix(stdout, want) {
+	status, stdout, _ := runCommand(checked, "check", "--robots=-", "--user-agent=axios/1.7", "/private/jwks.json")
+	if want := "allowed  /private/jwks.json  (unless the answer is a page: line 2, Disallow: /private/)  lane: program_disallowed\n"; status != exitClean || !strings.HasSuffix(stdout, want) {
 		t.Errorf("status %d\n%s", status, stdout)
 	}
 }

@@ -73,9 +73,5 @@ func writePools(w io.Writer, pools []adminapi.Pool) {
 		for _, hold := range p.Longest {
 			writeRow(w, fmt.Sprintf("%s: held a place for %.1f s: %s", p.Pool, hold.Seconds, hold.Path))
 		}
-		if p.SelfCalls > 0 {
-			writeRow(w, fmt.Sprintf("%s: warning: the application seems to call itself (%d times so far), and such a call can wait a second; "+
-				"add `exempt client_ip` with the application's address", p.Pool, p.SelfCalls))
-		}
 	}
 }

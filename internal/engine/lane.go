@@ -1,9 +1,12 @@
 package engine
 
 import (
+	"slices"
+	"strings"
 	"time"
 
 	"github.com/caddyrobotsenforce/caddy-robots-enforce/internal/agent"
+	"github.com/caddyrobotsenforce/caddy-robots-enforce/internal/capacity"
 )
 
 // This file is the rules of capacity: where a request that passes waits, for how long, and what it gets if it waits in vain.
@@ -28,24 +31,30 @@ const (
 
 // The names are public: they are in metrics and in status.
 var lanes = [Lanes]struct {
-	name   string
-	weight int
+	name       string
+	weight     int
+	disallowed bool
 }{
-	LanePass:              {"pass", 8},
-	LanePage:              {"page", 4},
-	LanePageDisallowed:    {"page_disallowed", 1},
-	LanePart:              {"part", 4},
-	LanePartDisallowed:    {"part_disallowed", 1},
-	LaneForm:              {"form", 4},
-	LaneSearch:            {"search", 4},
-	LaneProgram:           {"program", 4},
-	LaneProgramDisallowed: {"program_disallowed", 1},
+	LanePass:              {name: "pass", weight: 8},
+	LanePage:              {name: "page", weight: 4},
+	LanePageDisallowed:    {name: "page_disallowed", weight: 1, disallowed: true},
+	LanePart:              {name: "part", weight: 4},
+	LanePartDisallowed:    {name: "part_disallowed", weight: 1, disallowed: true},
+	LaneForm:              {name: "form", weight: 4},
+	LaneSearch:            {name: "search", weight: 4},
+	LaneProgram:           {name: "program", weight: 4},
+	LaneProgramDisallowed: {name: "program_disallowed", weight: 1, disallowed: true},
 }
 
 func (l Lane) String() string { return lanes[l].name }
 
-// Weight is the lane's share of the application's time, beside the other lanes in which requests wait.
-func (l Lane) Weight() int { return lanes[l].weight }
+// CapacityLanes describes the lanes to a pool.
+func CapacityLanes() (all []capacity.Lane) {
+	for _, l := range lanes {
+		all = append(all, capacity.Lane{Weight: l.weight, Disallowed: l.disallowed})
+	}
+	return all
+}
 
 // LaneOf returns the lane of a request that has been judged.
 func LaneOf(r *Request, v *Verdict) Lane {
@@ -75,17 +84,22 @@ func (r *Request) opensPage() bool {
 	return r.mayShowPage() && (r.fetchDest() == "empty" || !r.isEmbedded())
 }
 
-// NameInLane returns the name under which a request takes turns. A client cannot make up new ones.
-func (r *Request) NameInLane() string {
-	if r.ShowsPages() || !r.Client.Known {
-		return ""
-	}
-	return r.Client.Name
-}
+// SkipsQueue holds for what is exempt, and for a health check: a balancer that gets a 503 takes the node out.
+func (r *Request) SkipsQueue() bool { return r.Exempt || r.isHealthCheck() || r.isProbe() }
 
-// MayBeServer reports whether a server may have made the request. One that renders pages passes its visitor's User-Agent on.
-func (r *Request) MayBeServer() bool {
-	return !r.ShowsPages() || (r.fetchDest() == "" && r.acceptsData())
+// maxProbeDepth admits /api/v1/health. The path of a costly page is seldom so short and so ends.
+const maxProbeDepth = 3
+
+// isProbe holds for a program that asks for a health path under a short prefix, and for a monitor at the home page.
+func (r *Request) isProbe() bool {
+	if r.isBrowser() || r.onlyCrawls() || !r.isRead() || strings.Contains(r.Target, "?") {
+		return false
+	}
+	asked := strings.TrimSuffix(r.Target, "/")
+	if asked == "" {
+		return r.Client.Kind == agent.Service
+	}
+	return strings.Count(asked, "/") <= maxProbeDepth && slices.Contains(healthPaths, asked[max(strings.LastIndex(asked, "/"), 0):])
 }
 
 const (
@@ -95,21 +109,42 @@ const (
 	formWaits = 3
 )
 
-// Wait returns how long a request in this lane may wait, given the operator's choice.
-func (l Lane) Wait(r *Request, usual time.Duration) time.Duration {
+// ForQueue describes a request in this lane to a pool, given the operator's wait. The caller adds the size and the visitor.
+func (r *Request) ForQueue(lane Lane, wait time.Duration) capacity.Request {
+	showsPages := r.ShowsPages()
+	queued := capacity.Request{Wait: wait, Lane: int(lane), Target: r.Target, IsRead: r.isRead(), IsProgram: !showsPages}
 	switch {
-	case l == LanePage, l == LanePageDisallowed:
-		return min(usual, longestWaitForButton)
-	case r.ShowsPages() && !r.isRead():
-		return formWaits * usual
+	case showsPages && r.isNavigation():
+		queued.Kind = capacity.Navigation
+	case !showsPages && r.isRead() && (r.onlyCrawls() || !r.saysItCalls()):
+		queued.Kind = capacity.PlainGet
 	}
-	return usual
+	switch {
+	case lane == LanePage, lane == LanePageDisallowed:
+		queued.WaitForButton = longestWaitForButton
+	case showsPages && !r.isRead():
+		queued.Wait *= formWaits
+	}
+	if !showsPages && r.Client.Known { // a client cannot make up new names
+		queued.Name = r.Client.Name
+	}
+	return queued
 }
 
-// LosesPageByWaiting reports whether a request that had to wait may have anything but a page.
-// Otherwise a scraper would ask for pages as images, and keep people's real ones waiting.
-func (l Lane) LosesPageByWaiting(r *Request) bool {
-	return (l == LanePart || l == LanePartDisallowed) && r.isAsset()
+// isNavigation holds when a browser opens a page or a frame, or sends a form.
+func (r *Request) isNavigation() bool {
+	switch r.fetchDest() {
+	case "document", "iframe", "frame":
+		return true
+	case "":
+		return r.acceptsHTML() || (r.isRead() && !r.isEmbedded() && !r.saysItCalls())
+	}
+	return r.mayShowPage()
+}
+
+// saysItCalls takes the headers at their word. If the answer is a page, the pool counts the route.
+func (r *Request) saysItCalls() bool {
+	return r.hasCredentials() || r.isWebSocket() || r.acceptsData() || r.acceptsResource()
 }
 
 // Busy is the answer to a request that has waited in vain.

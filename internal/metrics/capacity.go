@@ -10,8 +10,8 @@ import (
 var (
 	byPool, byLane = []string{"pool"}, []string{"pool", "lane"}
 
-	capacityDesc   = prometheus.NewDesc(prefix+"capacity", "Places in the pool.", byPool, nil)
-	inFlightDesc   = prometheus.NewDesc(prefix+"in_flight", "Requests that the application is working on.", byPool, nil)
+	capacityDesc   = prometheus.NewDesc(prefix+"capacity", "How many pages the application may work on at once.", byPool, nil)
+	inFlightDesc   = prometheus.NewDesc(prefix+"in_flight", "Requests that hold a place.", byPool, nil)
 	queuedDesc     = prometheus.NewDesc(prefix+"queued", "Requests that wait for a place.", byLane, nil)
 	turnedAwayDesc = prometheus.NewDesc(prefix+"turned_away_total", "Requests that got no place.", byLane, nil)
 	workDesc       = prometheus.NewDesc(prefix+"work_seconds_total", "Time for which places were held.", byLane, nil)

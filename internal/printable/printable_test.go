@@ -40,3 +40,17 @@ func TestCutForJSON(t *testing.T) {
 		}
 	}
 }
+
+func TestATargetKeepsItsQueryButNoSecret(t *testing.T) {
+	for target, want := range map[string]string{
+		"/index.php?title=Loom&action=history":   "/index.php?title=Loom&action=history",
+		"/feed?access_token=hunter2&page=2":      "/feed?access_token=...&page=2",
+		"/a?X-Amz-Signature=abc&apiKey=def":      "/a?X-Amz-Signature=...&apiKey=...",
+		"/cart;jsessionid=abc":                   "/cart;jsessionid=...",
+		"/keys/password.html?reset_code=a?b=c=d": "/keys/password.html?reset_code=...",
+	} {
+		if got := printable.Target(target); got != want {
+			t.Errorf("%s: got %s", target, got)
+		}
+	}
+}

@@ -1,0 +1,173 @@
+package capacity
+
+import (
+	"math"
+	"math/rand/v2"
+	"slices"
+	"testing"
+	"time"
+)
+
+// crowd is strangers who each open one page, at random moments, while six regular visitors browse.
+type crowd struct {
+	processors int
+	perSecond  float64
+	page       job
+	// spread is the standard deviation of the log of a page's cost. With 1.2, one page in twenty costs a hundred times another.
+	spread float64
+	// change, if set, alters a page by the time since the start.
+	change func(j job, since time.Duration) job
+}
+
+// day is what happened after a crowd's first half minute.
+type day struct {
+	strangers, regulars tally
+	limits              []int // each second, from the very start
+}
+
+const (
+	settling  = 30 * second
+	dayLength = 90 * second
+)
+
+func (c crowd) visit(s *site) *day {
+	s.count = c.processors
+	d, start, random := new(day), time.Now(), rand.New(rand.NewPCG(1, 2))
+	do := func(j job, t *tally) {
+		isSettled := time.Since(start) >= settling
+		if got := s.do(j.withButton()); isSettled {
+			t.add(got)
+		}
+	}
+	s.every(second/3, dayLength, func(i int) { do(page(c.page.Target).by(1+i%6).computing(20*ms), &d.regulars) })
+	s.requests.Go(func() {
+		for range dayLength / second {
+			time.Sleep(second)
+			d.limits = append(d.limits, s.Stats().Limit)
+		}
+	})
+	for time.Since(start) < dayLength {
+		time.Sleep(time.Duration(random.ExpFloat64() / c.perSecond * float64(second)))
+		j, factor := c.page, math.Exp(c.spread*random.NormFloat64()-c.spread*c.spread/2)
+		if c.change != nil {
+			j = c.change(j, time.Since(start))
+		}
+		j = j.computing(time.Duration(float64(j.cpu) * factor)).idling(time.Duration(float64(j.idle) * factor))
+		s.requests.Go(func() { do(j, &d.strangers) })
+	}
+	s.requests.Wait()
+	return d
+}
+
+// idlesFrom is a change by which pages wait for no other server at first.
+func idlesFrom(from time.Duration) func(job, time.Duration) job {
+	return func(j job, since time.Duration) job {
+		if since < from {
+			return j.idling(0)
+		}
+		return j
+	}
+}
+
+func (d *day) usualLimit() int {
+	settled := slices.Sorted(slices.Values(d.limits[settling/second:]))
+	return settled[len(settled)/2]
+}
+
+func TestOnACalmSiteTheLimitGrowsAndNobodyIsLost(t *testing.T) {
+	record := page("/record")
+	for name, c := range map[string]crowd{
+		"a database":                       {processors: 16, perSecond: 60, page: record.computing(5 * ms).idling(500 * ms)},
+		"a slow database":                  {processors: 16, perSecond: 20, page: record.idling(2 * second)},
+		"a database with very mixed pages": {processors: 16, perSecond: 100, page: record.idling(300 * ms), spread: 1.2},
+		"a database, and all disallowed":   {processors: 16, perSecond: 60, page: record.idling(500 * ms).in(disallowedLane)},
+		"a database that becomes slow":     {processors: 2, perSecond: 30, page: record.computing(20 * ms).idling(500 * ms), change: idlesFrom(12 * second)},
+		"many processors at 75%":           {processors: 64, perSecond: 160, page: record.computing(300 * ms)},
+	} {
+		t.Run(name, func(t *testing.T) {
+			onSite(t, 0, func(t *testing.T, s *site) {
+				d := c.visit(s)
+				mayProbe := c.spread > 0 || c.page.idle == 0 // a cut that is soon undone
+				if d.strangers.failed+d.regulars.failed > 0 || (!mayProbe && !slices.IsSorted(d.limits)) {
+					t.Errorf("strangers: %v\nregular visitors: %v\nlimits: %v", &d.strangers, &d.regulars, d.limits)
+				}
+			})
+		})
+	}
+}
+
+func TestInAFloodTheLimitStaysNearTheProcessors(t *testing.T) {
+	list := page("/list")
+	for name, c := range map[string]struct {
+		crowd
+		least, most int // the usual limit
+		peak        int // pages at once
+	}{
+		"two processors":     {crowd{processors: 2, perSecond: 100, page: list.computing(150 * ms)}, 2, 2, 24},
+		"sixteen":            {crowd{processors: 16, perSecond: 200, page: list.computing(150 * ms)}, 16, 16, 48},
+		"very mixed pages":   {crowd{processors: 2, perSecond: 100, page: list.computing(150 * ms), spread: 1.2}, 2, 4, 40},
+		"pages of a second":  {crowd{processors: 2, perSecond: 10, page: list.computing(second)}, 2, 2, 24},
+		"pages of 5 s":       {crowd{processors: 2, perSecond: 5, page: list.computing(5 * second)}, 2, 8, 24},
+		"half as much again": {crowd{processors: 2, perSecond: 10, page: list.computing(300 * ms)}, 2, 2, 40},
+		// A lower limit would gain a few milliseconds.
+		"quick pages": {crowd{processors: 2, perSecond: 200, page: list.computing(20 * ms)}, 8, 8, 24},
+		// With 16, it would serve a fifth fewer.
+		"pages that mostly wait": {crowd{processors: 4, perSecond: 160, page: list.computing(50 * ms).idling(200 * ms)}, 32, 64, 140},
+	} {
+		t.Run(name, func(t *testing.T) {
+			onSite(t, 0, func(t *testing.T, s *site) {
+				d := c.visit(s)
+				if usual := d.usualLimit(); usual < c.least || usual > c.most || s.most > c.peak || d.regulars.failed > 0 {
+					t.Errorf("at most %d at once\nregular visitors: %v\nlimits: %v", s.most, &d.regulars, d.limits)
+				}
+			})
+		})
+	}
+}
+
+func TestTheLimitTriesMoreEverLessOften(t *testing.T) {
+	onSite(t, 0, func(t *testing.T, s *site) {
+		d := crowd{processors: 2, perSecond: 100, page: page("/").computing(150 * ms)}.visit(s)
+		if changes := slices.Compact(d.limits[settling/second:]); !slices.Equal(changes, []int{2, 4, 2, 4, 2}) {
+			t.Errorf("in a minute, the limit was %v", changes)
+		}
+	})
+}
+
+func TestAfterABurstASiteNearItsBoundLosesNobody(t *testing.T) {
+	for _, processors := range []int{2, 6, 16} {
+		onSite(t, 0, func(t *testing.T, s *site) {
+			record := page("/record").computing(50 * ms)
+			s.every(ms, time.Duration(processors)*100*ms, func(int) { s.do(record) })
+			d := crowd{processors: processors, perSecond: 15 * float64(processors), page: record}.visit(s)
+			if d.strangers.failed > 0 || d.limits[len(d.limits)-1] < firstLimit {
+				t.Errorf("with %d processors: %v\nlimits: %v", processors, &d.strangers, d.limits)
+			}
+		})
+	}
+}
+
+func TestPagesThatHangRaiseTheLimitOnlySoFar(t *testing.T) {
+	onSite(t, 0, func(t *testing.T, s *site) {
+		d := crowd{processors: 2, perSecond: 5, page: page("/").idling(time.Hour), change: idlesFrom(10 * second)}.visit(s)
+		if most := slices.Max(d.limits[:maxHold/second]); most != maxStuckLimit || d.regulars.failed > 0 {
+			t.Errorf("regular visitors: %v\nlimits: %v", &d.regulars, d.limits)
+		}
+	})
+}
+
+func TestTheLimitGrowsBeforeAnybodyWaits(t *testing.T) {
+	onSite(t, 0, func(t *testing.T, s *site) {
+		for users := 1; users <= 40; users++ {
+			s.every(300*ms, time.Duration(41-users)*2*second, func(int) {
+				if got := s.do(page("/").idling(299 * ms)); got.waited > 0 {
+					t.Errorf("user %d waited %v", users, got.waited)
+				}
+			})
+			time.Sleep(2 * second)
+		}
+		if limit := s.Stats().Limit; limit != 64 {
+			t.Errorf("the limit is %d", limit)
+		}
+	})
+}
