@@ -76,13 +76,13 @@ func (h *Handler) poolName() string { return cmp.Or(h.Capacity.Pool, h.name) }
 
 func reportOverload(pool string, o capacity.Overload) {
 	lane := engine.Lane(o.Lane).String()
-	process.Log(handlerID).Warn("the site is overloaded, so some requests are turned away; run `caddy robots status` to see whose",
+	process.Log(logName).Warn("the site is overloaded, so some requests are turned away; run `caddy robots status` to see whose",
 		zap.String("pool", pool), zap.String("lane", lane), zap.String("path", o.Path))
 	process.Emit("overloaded", map[string]any{"pool": pool, "lane": lane, "path": o.Path})
 }
 
 func reportRecovery(pool string, o capacity.Overload) {
-	process.Log(handlerID).Info("the site has recovered, and has turned nobody away for a minute",
+	process.Log(logName).Info("the site has recovered, and has turned nobody away for a minute",
 		zap.String("pool", pool), zap.Int64("turned_away", o.TurnedAway), zap.Duration("duration", o.Lasted))
 	process.Emit("recovered", map[string]any{"pool": pool, "turned_away": o.TurnedAway, "seconds": o.Lasted.Seconds()})
 }
