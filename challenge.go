@@ -99,22 +99,22 @@ func (a *app) reportVault(err error) {
 }
 
 // show answers with the page: 403, or 503 for a busy site. The verdict's Wait becomes its Retry-After.
-func (b *button) show(w http.ResponseWriter, v *visit, reason challenge.Reason) {
+func (b *button) show(w http.ResponseWriter, req *judgedRequest, reason challenge.Reason) {
 	w = caddysite.ApplyDeferredHeaders(w, reason.Status())
-	refusal.SetHeaders(w.Header(), v.verdict)
-	if err := b.page.Serve(w, v.http, reason, v.Origin.VisibleHost()); err != nil {
+	refusal.SetHeaders(w.Header(), req.verdict)
+	if err := b.page.Serve(w, req.http, reason, req.Origin.VisibleHost()); err != nil {
 		b.warnings.OfRequest(pageWarning, "error", err.Error())
 	}
 }
 
 // reasonToAsk names what has led to the verdict Ask. At the trap a press leads to the home page, whoever earned the ban.
-func (h *Handler) reasonToAsk(v *visit) challenge.Reason {
+func (h *Handler) reasonToAsk(req *judgedRequest) challenge.Reason {
 	switch {
-	case v.verdict.BanStays:
+	case req.verdict.BanStays:
 		return challenge.BanStays
-	case h.policy.IsTrap(v.Target):
+	case h.policy.IsTrap(req.Target):
 		return challenge.Trap
-	case v.verdict.Reason == engine.Banned:
+	case req.verdict.Reason == engine.Banned:
 		return challenge.Ban
 	}
 	return challenge.Challenge
@@ -126,44 +126,44 @@ func (b *button) mayConcern(r *http.Request, target string) bool {
 
 // receiveProof takes a press, a ticket and a pass from a request. Unless it has
 // answered with a redirect, the response must go to the writer that it returns.
-func (h *Handler) receiveProof(w http.ResponseWriter, v *visit) (_ http.ResponseWriter, answered bool) {
+func (h *Handler) receiveProof(w http.ResponseWriter, req *judgedRequest) (_ http.ResponseWriter, answered bool) {
 	if h.button == nil {
 		return w, false
 	}
-	r := v.cutTickets()
-	if !v.ShowsPages() {
+	r := req.cutTickets()
+	if !req.ShowsPages() {
 		return w, false
 	}
 	if press, ok := challenge.ReadPress(r); ok {
-		press.Target = h.engine.Press(v.Time, v.Address, press.Target)
-		h.recordChallenge(v, metrics.Pressed)
+		press.Target = h.engine.Press(req.Time, req.Address, press.Target)
+		h.recordChallenge(req, metrics.Pressed)
 		redirect(w, press.Status(), func(header http.Header) { h.button.Answer(header, r, press) })
 		return w, true
 	}
 
 	watched, proof := h.button.Check(w, r)
-	h.noteProof(v, proof)
+	h.noteProof(req, proof)
 	if proof.DropsTicket {
 		redirect(w, http.StatusSeeOther, func(header http.Header) { challenge.DropTicket(header, r) })
 	}
 	return watched, proof.DropsTicket
 }
 
-func (h *Handler) noteProof(v *visit, proof challenge.Proof) {
-	ctx := v.http.Context()
-	v.pass = proof.Pass
+func (h *Handler) noteProof(req *judgedRequest, proof challenge.Proof) {
+	ctx := req.http.Context()
+	req.pass = proof.Pass
 	switch {
 	case proof.Pressed, caddyhttp.GetVar(ctx, pressedVar) != nil:
-		v.Proof = engine.Pressed
+		req.Proof = engine.Pressed
 		caddyhttp.SetVar(ctx, pressedVar, true)
 	case proof.TicketState == challenge.Invalid:
-		v.Proof = engine.BadTicket
+		req.Proof = engine.BadTicket
 	}
 	if proof.TicketState == challenge.Foreign {
-		h.engine.Press(v.Time, v.Address, v.Target) // a node that shares no key with this one may share no bans either
+		h.engine.Press(req.Time, req.Address, req.Target) // a node that shares no key with this one may share no bans either
 	}
 	if proof.PassState == challenge.Foreign || proof.TicketState == challenge.Foreign {
-		h.app.warnings.OfRequest(foreignKeyWarning, "host", v.Origin.Host)
+		h.app.warnings.OfRequest(foreignKeyWarning, "host", req.Origin.Host)
 	}
 }
 
@@ -175,13 +175,13 @@ func redirect(w http.ResponseWriter, status int, setHeaders func(http.Header)) {
 }
 
 // cutTickets takes the tickets out of every place where a backend could see them.
-func (v *visit) cutTickets() challenge.Request {
-	r := challenge.Request{HTTP: v.http, Time: v.Time, Origin: v.Origin}
-	r.ReferrerTicket = challenge.CutTicketFromReferrer(v.Header)
-	r.Target, r.Ticket = challenge.CutTicket(v.Target)
-	v.Target = r.Target
+func (req *judgedRequest) cutTickets() challenge.Request {
+	r := challenge.Request{HTTP: req.http, Time: req.Time, Origin: req.Origin}
+	r.ReferrerTicket = challenge.CutTicketFromReferrer(req.Header)
+	r.Target, r.Ticket = challenge.CutTicket(req.Target)
+	req.Target = r.Target
 	if r.Ticket.Found {
-		caddysite.EditURL(v.http, challenge.CutTicketFrom)
+		caddysite.EditURL(req.http, challenge.CutTicketFrom)
 	}
 	return r
 }

@@ -42,32 +42,32 @@ func (h *Handler) ServeHTTP(w http.ResponseWriter, r *http.Request, next caddyht
 		return next.ServeHTTP(fetch.Watch(w, r, h.source), r)
 	}
 
-	v := h.newVisit(r, client, target)
-	w, answered := h.receiveProof(w, v)
+	req := h.newJudgedRequest(r, client, target)
+	w, answered := h.receiveProof(w, req)
 	if answered {
 		return nil
 	}
-	v.Exempt = h.site.IsExempt(v.http, h.exempt)
-	v.verdict = h.engine.Judge(r.Context(), v.Request)
-	if v.verdict.Action == engine.Pass || h.Action == actionMonitor {
-		if dropped, err := h.queue(w, v, next); !dropped {
+	req.Exempt = h.site.IsExempt(req.http, h.exempt)
+	req.verdict = h.engine.Judge(r.Context(), req.Request)
+	if req.verdict.Action == engine.Pass || h.Action == actionMonitor {
+		if dropped, err := h.queue(w, req, next); !dropped {
 			return err
 		}
 	}
-	h.refuse(w, v)
+	h.refuse(w, req)
 	return nil
 }
 
-// visit is a request that needs judging, and then its verdict.
-type visit struct {
+// judgedRequest is a request that needs judging, and then its verdict.
+type judgedRequest struct {
 	engine.Request
 	http    *http.Request
 	pass    challenge.Pass // the zero value, unless this node has verified one
 	verdict engine.Verdict
 }
 
-func (h *Handler) newVisit(r *http.Request, client *agent.Client, target string) *visit {
-	return &visit{http: r, Request: engine.Request{
+func (h *Handler) newJudgedRequest(r *http.Request, client *agent.Client, target string) *judgedRequest {
+	return &judgedRequest{http: r, Request: engine.Request{
 		Time:    process.Now(),
 		Client:  client,
 		Address: h.site.AddressOf(r, h.engine.NeedsStore() || h.Verify != nil),
@@ -79,74 +79,74 @@ func (h *Handler) newVisit(r *http.Request, client *agent.Client, target string)
 }
 
 // forward has the application answer. It reports whether that answer was dropped as a page, so that a refusal is due.
-func (h *Handler) forward(w http.ResponseWriter, v *visit, next caddyhttp.Handler) (dropped bool, err error) {
+func (h *Handler) forward(w http.ResponseWriter, req *judgedRequest, next caddyhttp.Handler) (dropped bool, err error) {
 	switch {
 	case h.Action == actionMonitor:
-		return false, h.monitor(w, v, next)
-	case v.verdict.UnlessPage:
-		dropped, err = pageguard.Serve(w, v.http, next, func() bool { return h.refusesPage(v) })
+		return false, h.monitor(w, req, next)
+	case req.verdict.UnlessPage:
+		dropped, err = pageguard.Serve(w, req.http, next, func() bool { return h.refusesPage(req) })
 		if !dropped {
-			h.record(v, actionPass)
+			h.record(req, actionPass)
 		}
 		return dropped, err
 	}
-	h.record(v, actionPass)
-	return false, next.ServeHTTP(w, v.http)
+	h.record(req, actionPass)
+	return false, next.ServeHTTP(w, req.http)
 }
 
 // monitor records what would have been done, and changes no response.
-func (h *Handler) monitor(w http.ResponseWriter, v *visit, next caddyhttp.Handler) error {
-	if v.verdict.UnlessPage {
-		defer h.record(v, actionMonitor)
-		return pageguard.Watch(w, v.http, next, func() { h.refusesPage(v) })
+func (h *Handler) monitor(w http.ResponseWriter, req *judgedRequest, next caddyhttp.Handler) error {
+	if req.verdict.UnlessPage {
+		defer h.record(req, actionMonitor)
+		return pageguard.Watch(w, req.http, next, func() { h.refusesPage(req) })
 	}
-	h.record(v, actionMonitor)
-	return next.ServeHTTP(w, v.http)
+	h.record(req, actionMonitor)
+	return next.ServeHTTP(w, req.http)
 }
 
 // refusesPage judges a request again, now that the site answers it with a page.
-func (h *Handler) refusesPage(v *visit) bool {
-	v.Time, v.Answer = process.Now(), engine.Page
-	v.verdict = h.engine.Judge(v.http.Context(), v.Request)
-	return v.verdict.Action != engine.Pass
+func (h *Handler) refusesPage(req *judgedRequest) bool {
+	req.Time, req.Answer = process.Now(), engine.Page
+	req.verdict = h.engine.Judge(req.http.Context(), req.Request)
+	return req.verdict.Action != engine.Pass
 }
 
 // refuse answers a request that may not pass. It returns no error, which handle_errors could turn into a page.
-func (h *Handler) refuse(w http.ResponseWriter, v *visit) {
-	switch v.verdict.Action {
+func (h *Handler) refuse(w http.ResponseWriter, req *judgedRequest) {
+	switch req.verdict.Action {
 	case engine.Ask:
-		h.record(v, actionBlock)
-		h.button.show(w, v, h.reasonToAsk(v))
+		h.record(req, actionBlock)
+		h.button.show(w, req, h.reasonToAsk(req))
 	case engine.Decline:
-		refusal.Write(w, v.verdict, http.StatusForbidden, "")
+		refusal.Write(w, req.verdict, http.StatusForbidden, "")
 	case engine.Throttle:
-		h.record(v, actionThrottle)
-		refusal.Write(w, v.verdict, http.StatusTooManyRequests, refusal.DefaultBody(v.verdict))
+		h.record(req, actionThrottle)
+		refusal.Write(w, req.verdict, http.StatusTooManyRequests, refusal.DefaultBody(req.verdict))
 	case engine.Tarpit:
-		h.hold(w, v)
+		h.hold(w, req)
 	default:
-		h.block(w, v)
+		h.block(w, req)
 	}
 }
 
-func (h *Handler) block(w http.ResponseWriter, v *visit) {
-	h.record(v, actionBlock)
-	body := refusal.DefaultBody(v.verdict)
+func (h *Handler) block(w http.ResponseWriter, req *judgedRequest) {
+	h.record(req, actionBlock)
+	body := refusal.DefaultBody(req.verdict)
 	if h.Body != "" {
-		body = replacerOf(v.http).ReplaceKnown(h.Body, "")
+		body = replacerOf(req.http).ReplaceKnown(h.Body, "")
 	}
-	refusal.Write(w, v.verdict, cmp.Or(h.Status, http.StatusForbidden), body)
+	refusal.Write(w, req.verdict, cmp.Or(h.Status, http.StatusForbidden), body)
 }
 
 // hold keeps a request in the tarpit, or blocks it if there is no room.
-func (h *Handler) hold(w http.ResponseWriter, v *visit) {
-	hold, ok := h.pit.Hold(w, v.http, v.Address.IP)
+func (h *Handler) hold(w http.ResponseWriter, req *judgedRequest) {
+	hold, ok := h.pit.Hold(w, req.http, req.Address.IP)
 	if !ok {
-		h.block(w, v)
+		h.block(w, req)
 		return
 	}
-	h.record(v, actionTarpit)
-	refusal.SetHeaders(w.Header(), v.verdict)
+	h.record(req, actionTarpit)
+	refusal.SetHeaders(w.Header(), req.verdict)
 	// Without no-transform, encode keeps megabytes of buffers for each held response.
 	w.Header().Set("Cache-Control", "no-store, no-transform")
 	hold()

@@ -13,84 +13,84 @@ import (
 )
 
 // record tells the logs, the placeholders and the metrics what was done with a request.
-func (h *Handler) record(v *visit, action Action) {
-	if v.Answer == engine.Page { // a refusal hides that from the audit
-		v.markAccessLog("robots_answer", "page")
+func (h *Handler) record(req *judgedRequest, action Action) {
+	if req.Answer == engine.Page { // a refusal hides that from the audit
+		req.markAccessLog("robots_answer", "page")
 	}
-	if v.verdict.Action == engine.Ask {
-		h.recordChallenge(v, metrics.Asked)
+	if req.verdict.Action == engine.Ask {
+		h.recordChallenge(req, metrics.Asked)
 	}
 	switch {
-	case v.verdict.IsViolation():
-		h.recordViolation(v, action)
-	case v.verdict.Action == engine.Pass:
-		h.recordPass(v)
+	case req.verdict.IsViolation():
+		h.recordViolation(req, action)
+	case req.verdict.Action == engine.Pass:
+		h.recordPass(req)
 	}
 }
 
-func (h *Handler) recordViolation(v *visit, action Action) {
-	violation := &record.Violation{Subject: v.subject(), Action: string(action)}
+func (h *Handler) recordViolation(req *judgedRequest, action Action) {
+	violation := &record.Violation{Subject: req.subject(), Action: string(action)}
 	if entry := h.log.Check(zapcore.WarnLevel, "robots violation"); entry != nil {
 		entry.Write(zap.Inline(violation))
 	}
-	replacerOf(v.http).Map(violation.Placeholder)
+	replacerOf(req.http).Map(violation.Placeholder)
 	h.app.metrics.Refused(violation)
 	h.activity.Count(activity.Refused)
-	h.noteProgram(v)
+	h.noteProgram(req)
 
 	// The mark lets an audit of both logs count the request once.
-	mark := v.verdict.Reason.String()
-	if v.verdict.Grace {
+	mark := req.verdict.Reason.String()
+	if req.verdict.Grace {
 		mark = "grace"
 	}
-	v.markAccessLog("robots_violation", mark)
-	if v.verdict.Group != "" {
+	req.markAccessLog("robots_violation", mark)
+	if req.verdict.Group != "" {
 		group, rule, line := violation.Rule()
-		v.markAccessLog("robots_group", group)
-		v.markAccessLog("robots_rule", rule)
-		v.addToAccessLog(zap.Int("robots_line", line))
+		req.markAccessLog("robots_group", group)
+		req.markAccessLog("robots_rule", rule)
+		req.addToAccessLog(zap.Int("robots_line", line))
 	}
 }
 
-func (h *Handler) recordChallenge(v *visit, result metrics.ChallengeResult) {
+func (h *Handler) recordChallenge(req *judgedRequest, result metrics.ChallengeResult) {
 	event := activity.Asked
 	if result == metrics.Pressed {
 		event = activity.Pressed
 	}
 	h.activity.Count(event)
 	h.app.metrics.Challenged(result)
-	v.markAccessLog("robots_challenge", string(result))
+	req.markAccessLog("robots_challenge", string(result))
 }
 
-func (h *Handler) recordPass(v *visit) {
-	h.activity.Serve(v.Client.Kind)
-	if why := v.verdict.Passed(); why != "" {
+func (h *Handler) recordPass(req *judgedRequest) {
+	h.activity.Serve(req.Client.Kind)
+	if why := req.verdict.Passed(); why != "" {
 		h.app.metrics.PassedDisallowed(why)
-		v.markAccessLog("robots_passed", why)
+		req.markAccessLog("robots_passed", why)
 	}
-	if v.Client.Kind == agent.Browser {
+	if req.Client.Kind == agent.Browser {
 		return
 	}
 	if entry := h.log.Check(zapcore.DebugLevel, "request passed"); entry != nil {
-		entry.Write(zap.Inline(v.subject()), zap.String("why", v.verdict.WhyItPasses()))
+		entry.Write(zap.Inline(req.subject()), zap.String("why", req.verdict.WhyItPasses()))
 	}
 }
 
 // noteProgram lets status show a program that did not get its answer.
-func (h *Handler) noteProgram(v *visit) {
-	if v.Client.Kind != agent.Browser {
-		h.activity.RefusedProgram(v.Client, v.Target)
+func (h *Handler) noteProgram(req *judgedRequest) {
+	if req.Client.Kind != agent.Browser {
+		h.activity.RefusedProgram(req.Client, req.Target)
 	}
 }
 
-func (v *visit) subject() record.Subject {
-	return record.Subject{Request: &v.Request, Verdict: &v.verdict}
+func (req *judgedRequest) subject() record.Subject {
+	return record.Subject{Request: &req.Request, Verdict: &req.verdict}
 }
 
-func (v *visit) markAccessLog(name, value string) { v.addToAccessLog(zap.String(name, value)) }
+func (req *judgedRequest) markAccessLog(name, value string) { req.addToAccessLog(zap.String(name, value)) }
 
-func (v *visit) addToAccessLog(field zap.Field) {
-	if extra, ok := v.http.Context().Value(caddyhttp.ExtraLogFieldsCtxKey).(*caddyhttp.ExtraLogFields); ok {
+func (req *judgedRequest) addToAccessLog(field zap.Field) {
+	if extra, ok := req.http.Context().Value(caddyhttp.ExtraLogFieldsCtxKey).(*caddyhttp.ExtraLogFields); ok {
 		extra.Set(field)
 	}
 }

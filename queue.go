@@ -30,31 +30,31 @@ const (
 )
 
 // queue is forward, once the pool has let the request in.
-func (h *Handler) queue(w http.ResponseWriter, v *visit, next caddyhttp.Handler) (dropped bool, err error) {
-	if h.pool == nil || v.SkipsQueue() || h.isInPool(v) {
-		return h.forward(w, v, next)
+func (h *Handler) queue(w http.ResponseWriter, req *judgedRequest, next caddyhttp.Handler) (dropped bool, err error) {
+	if h.pool == nil || req.SkipsQueue() || h.isInPool(req) {
+		return h.forward(w, req, next)
 	}
-	lane := engine.LaneOf(&v.Request, &v.verdict)
-	place, waited, err := h.pool.Enter(v.http.Context(), w, h.poolRequest(v, lane))
+	lane := engine.LaneOf(&req.Request, &req.verdict)
+	place, waited, err := h.pool.Enter(req.http.Context(), w, h.poolRequest(req, lane))
 	switch {
-	case errors.Is(err, capacity.ErrBusy), err != nil && v.http.Context().Err() != nil:
-		h.turnAway(w, v, waited)
+	case errors.Is(err, capacity.ErrBusy), err != nil && req.http.Context().Err() != nil:
+		h.turnAway(w, req, waited)
 		return false, nil
 	case err != nil:
 		return false, caddyhttp.Error(http.StatusBadRequest, err)
 	case waited > 0:
-		v.markWait("waited", waited)
+		req.markWait("waited", waited)
 		h.activity.Count(activity.Waited)
 	}
 
 	defer func() { // also after a panic
 		if err != nil && h.server.Errors != nil { // handle_errors comes next, and may do the work
-			context.AfterFunc(v.http.Context(), func() { h.release(place, lane) })
+			context.AfterFunc(req.http.Context(), func() { h.release(place, lane) })
 			return
 		}
 		h.release(place, lane)
 	}()
-	return h.forward(w, v, caddyhttp.HandlerFunc(func(w http.ResponseWriter, r *http.Request) error {
+	return h.forward(w, req, caddyhttp.HandlerFunc(func(w http.ResponseWriter, r *http.Request) error {
 		return place.Serve(w, r, next)
 	}))
 }
@@ -72,13 +72,13 @@ func (h *Handler) queueRobotsFile(target string, next caddyhttp.Handler) caddyht
 		return next
 	}
 	return caddyhttp.HandlerFunc(func(w http.ResponseWriter, r *http.Request) error {
-		v := h.newVisit(r, h.policy.IdentifyRequest(r.Header), target)
-		file := h.source.Peek(v.Origin)
-		if !file.IsKnown() || caddysite.SkipOwnRequest(r) || h.site.IsExempt(r, h.exempt) || h.isInPool(v) {
+		req := h.newJudgedRequest(r, h.policy.IdentifyRequest(r.Header), target)
+		file := h.source.Peek(req.Origin)
+		if !file.IsKnown() || caddysite.SkipOwnRequest(r) || h.site.IsExempt(r, h.exempt) || h.isInPool(req) {
 			return next.ServeHTTP(w, r)
 		}
-		lane := engine.LaneOf(&v.Request, &v.verdict)
-		queued := h.poolRequest(v, lane)
+		lane := engine.LaneOf(&req.Request, &req.verdict)
+		queued := h.poolRequest(req, lane)
 		queued.Kind, queued.Name, queued.Wait = capacity.PlainGet, "/robots.txt", min(queued.Wait, robotsFileWait)
 		place, _, err := h.pool.Enter(r.Context(), w, queued)
 		if err != nil {
@@ -91,30 +91,30 @@ func (h *Handler) queueRobotsFile(target string, next caddyhttp.Handler) caddyht
 }
 
 // isInPool reports whether an earlier robots_enforce in the site has taken the request into this pool, and notes that this one does.
-func (h *Handler) isInPool(v *visit) bool {
+func (h *Handler) isInPool(req *judgedRequest) bool {
 	const poolVar = "robots_enforce_pool"
 	if h.Capacity.Pool == "" {
 		return false // no other handler has it
 	}
-	isIn := caddyhttp.GetVar(v.http.Context(), poolVar) == h.Capacity.Pool
-	caddyhttp.SetVar(v.http.Context(), poolVar, h.Capacity.Pool)
+	isIn := caddyhttp.GetVar(req.http.Context(), poolVar) == h.Capacity.Pool
+	caddyhttp.SetVar(req.http.Context(), poolVar, h.Capacity.Pool)
 	return isIn
 }
 
 var addressSeed = maphash.MakeSeed()
 
-func (h *Handler) poolRequest(v *visit, lane engine.Lane) capacity.Request {
+func (h *Handler) poolRequest(req *judgedRequest, lane engine.Lane) capacity.Request {
 	wait := cmp.Or(time.Duration(h.Capacity.Wait), defaultWait)
 	if h.Action == actionMonitor {
 		wait = 0
 	}
-	r := v.ForQueue(lane, wait)
-	r.Size, r.HTTP = h.Capacity.Requests, v.http
+	r := req.ForQueue(lane, wait)
+	r.Size, r.HTTP = h.Capacity.Requests, req.http
 
-	address := maphash.Comparable(addressSeed, clientip.NetworkOf(v.Address.IP))
+	address := maphash.Comparable(addressSeed, clientip.NetworkOf(req.Address.IP))
 	r.Visitor = capacity.Visitor{ID: address}
-	if v.pass.ID != 0 {
-		r.Visitor = capacity.Visitor{ID: v.pass.ID, HasPass: true, Age: v.Time.Sub(v.pass.Made), Before: address}
+	if req.pass.ID != 0 {
+		r.Visitor = capacity.Visitor{ID: req.pass.ID, HasPass: true, Age: req.Time.Sub(req.pass.Made), Before: address}
 	}
 	return r
 }
@@ -126,27 +126,27 @@ var busyPages = map[engine.Busy]challenge.Reason{
 }
 
 // turnAway answers with 503. That is no violation.
-func (h *Handler) turnAway(w http.ResponseWriter, v *visit, waited time.Duration) {
-	v.markWait("turned_away", waited)
-	if v.http.Context().Err() != nil {
+func (h *Handler) turnAway(w http.ResponseWriter, req *judgedRequest, waited time.Duration) {
+	req.markWait("turned_away", waited)
+	if req.http.Context().Err() != nil {
 		w.WriteHeader(httpstatus.ClientLeft)
 		return
 	}
 	h.activity.Count(activity.TurnedAway)
-	h.noteProgram(v)
-	v.verdict.Wait = retryAfter
-	if v.Busy() == engine.BusyButton {
+	h.noteProgram(req)
+	req.verdict.Wait = retryAfter
+	if req.Busy() == engine.BusyButton {
 		h.activity.Count(activity.Asked)
 		h.app.metrics.Challenged(metrics.Asked)
 	}
-	if page, ok := busyPages[v.Busy()]; ok {
-		h.button.show(w, v, page)
+	if page, ok := busyPages[req.Busy()]; ok {
+		h.button.show(w, req, page)
 		return
 	}
-	refusal.WriteBusy(w, v.verdict)
+	refusal.WriteBusy(w, req.verdict)
 }
 
-func (v *visit) markWait(outcome string, waited time.Duration) {
-	v.markAccessLog("robots_queue", outcome)
-	v.addToAccessLog(zap.Float64("robots_waited", waited.Seconds()))
+func (req *judgedRequest) markWait(outcome string, waited time.Duration) {
+	req.markAccessLog("robots_queue", outcome)
+	req.addToAccessLog(zap.Float64("robots_waited", waited.Seconds()))
 }

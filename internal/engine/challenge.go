@@ -4,20 +4,20 @@ import "github.com/caddyrobotsenforce/caddy-robots-enforce/internal/source"
 
 // byChallenge asks a browser to press the button before it gets a disallowed page.
 // Headers decide only who is asked, and never who is refused.
-func (e *Engine) byChallenge(v *checkedRequest, file *source.Copy, verdict Verdict) Verdict {
-	if e.Challenge == AskNever || !v.isRead() || !starDisallows(file, v.Target) {
+func (e *Engine) byChallenge(req *checkedRequest, file *source.Copy, verdict Verdict) Verdict {
+	if e.Challenge == AskNever || !req.isRead() || !starDisallows(file, req.Target) {
 		return verdict
 	}
-	verdict.Ruling = e.Policy.Rule(file.Version, v.query(true))
-	verdict.Excuse = e.excuseFromChallenge(v)
-	if verdict.Excuse == NoPage && v.Answer == Page {
+	verdict.Ruling = e.Policy.Rule(file.Version, req.query(true))
+	verdict.Excuse = e.excuseFromChallenge(req)
+	if verdict.Excuse == NoPage && req.Answer == Page {
 		verdict.Excuse = NoExcuse
 	}
 
 	switch {
 	case verdict.Excuse == NoPage:
-		verdict.UnlessPage = v.Answer == Unseen
-	case verdict.Excuse == NoExcuse && v.isPrefetch():
+		verdict.UnlessPage = req.Answer == Unseen
+	case verdict.Excuse == NoExcuse && req.isPrefetch():
 		verdict.Action = Decline
 	case verdict.Excuse == NoExcuse:
 		verdict.Action = Ask
@@ -31,35 +31,35 @@ func starDisallows(file *source.Copy, target string) bool {
 
 // excuseFromChallenge tells the first page of a visit, which has NoExcuse, from what the site's own pages ask for.
 // NoPage is for a request that may be for a file. It costs the site an answer, so a plain scraper does not get it.
-func (e *Engine) excuseFromChallenge(v *checkedRequest) Excuse {
-	trustsOwnLinks := e.Challenge != AskAlways && v.Proof != BadTicket
+func (e *Engine) excuseFromChallenge(req *checkedRequest) Excuse {
+	trustsOwnLinks := e.Challenge != AskAlways && req.Proof != BadTicket
 	switch {
-	case v.hasPressed():
+	case req.hasPressed():
 		return HasPass
-	case v.isAsset():
+	case req.isAsset():
 		return NoPage
-	case v.fetchDest() == "document":
-		return excuseIf(trustsOwnLinks && v.fetchSite() == "same-origin", OwnLink)
-	case v.fetchDest() != "":
+	case req.fetchDest() == "document":
+		return excuseIf(trustsOwnLinks && req.fetchSite() == "same-origin", OwnLink)
+	case req.fetchDest() != "":
 		return PartOfPage // a fetch, a frame or a worker, which nobody could press a button for
 	}
-	return v.excuseWithoutFetchHeaders(trustsOwnLinks)
+	return req.excuseWithoutFetchHeaders(trustsOwnLinks)
 }
 
-func (v *checkedRequest) excuseWithoutFetchHeaders(trustsOwnLinks bool) Excuse {
+func (req *checkedRequest) excuseWithoutFetchHeaders(trustsOwnLinks bool) Excuse {
 	switch {
-	case v.isWebSocket(), v.acceptsFeed():
+	case req.isWebSocket(), req.acceptsFeed():
 		return NoPage
-	case v.lacksFetchHeaders():
-		return excuseIf(!v.acceptsHTML() && (v.hasLanguage() || v.namesFile()), NoPage)
-	case v.Origin.HTTPS && v.claimsCurrentSafari():
-		return excuseIf(v.hasLanguage() || v.namesFile(), NoPage) // Safari's own downloads, and Homebrew's
-	case v.acceptsHTML():
-		return excuseIf(trustsOwnLinks && v.hasOwnReferrer(), OwnLink)
-	case v.hasLanguage():
+	case req.lacksFetchHeaders():
+		return excuseIf(!req.acceptsHTML() && (req.hasLanguage() || req.namesFile()), NoPage)
+	case req.Origin.HTTPS && req.claimsCurrentSafari():
+		return excuseIf(req.hasLanguage() || req.namesFile(), NoPage) // Safari's own downloads, and Homebrew's
+	case req.acceptsHTML():
+		return excuseIf(trustsOwnLinks && req.hasOwnReferrer(), OwnLink)
+	case req.hasLanguage():
 		return PartOfPage // a script's fetch over plain HTTP, or in an old browser
-	case v.claimsChromeOrFirefox(), !v.hasOwnReferrer():
-		return excuseIf(v.namesFile(), NoPage)
+	case req.claimsChromeOrFirefox(), !req.hasOwnReferrer():
+		return excuseIf(req.namesFile(), NoPage)
 	case trustsOwnLinks:
 		return OwnLink
 	}

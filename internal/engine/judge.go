@@ -15,58 +15,58 @@ import (
 // Judge says what is to be done with a request, and gives it the strike or the ban that it has earned.
 // Wherever it is in doubt, the request passes.
 func (e *Engine) Judge(ctx context.Context, r Request) Verdict {
-	v := &checkedRequest{Request: r}
-	verdict := e.judge(ctx, v)
-	verdict.Identity = v.identity
-	verdict.despiteRule = verdict.Excuse != NoExcuse && e.isDisallowed(v, &verdict)
+	req := &checkedRequest{Request: r}
+	verdict := e.judge(ctx, req)
+	verdict.Identity = req.identity
+	verdict.despiteRule = verdict.Excuse != NoExcuse && e.isDisallowed(req, &verdict)
 	return verdict
 }
 
-func (e *Engine) judge(ctx context.Context, v *checkedRequest) Verdict {
-	if policy.IsAlwaysAllowed(v.Target) {
+func (e *Engine) judge(ctx context.Context, req *checkedRequest) Verdict {
+	if policy.IsAlwaysAllowed(req.Target) {
 		return Verdict{Excuse: AlwaysAllowed}
 	}
-	if v.Exempt {
+	if req.Exempt {
 		return Verdict{Excuse: Exempt}
 	}
-	v.identity = e.identify(ctx, &v.Request)
-	if e.Policy.Spares(v.Client) && !v.isSpoofed() {
+	req.identity = e.identify(ctx, &req.Request)
+	if e.Policy.Spares(req.Client) && !req.isSpoofed() {
 		return Verdict{Excuse: Spared}
 	}
-	if v.isHealthCheck() && !v.isSpoofed() {
+	if req.isHealthCheck() && !req.isSpoofed() {
 		return Verdict{Excuse: HealthCheck}
 	}
-	if e.RefuseSpoofed && v.isSpoofed() {
-		return e.punish(v, Verdict{Reason: Spoofed})
+	if e.RefuseSpoofed && req.isSpoofed() {
+		return e.punish(req, Verdict{Reason: Spoofed})
 	}
 
 	// Is this the trap, or a path that is disallowed to this client?
-	file := e.fileFor(ctx, v)
-	verdict := e.byFile(v, file)
+	file := e.fileFor(ctx, req)
+	verdict := e.byFile(req, file)
 	if verdict.IsViolation() {
 		// The crawler may have read a newer file elsewhere, such as on another node.
-		file, v.confirmed = e.files.Confirm(ctx, v.Origin)
-		verdict = e.byFile(v, file)
+		file, req.confirmed = e.files.Confirm(ctx, req.Origin)
+		verdict = e.byFile(req, file)
 	}
 
 	// In grace a client may not have read the rule yet, so it is refused but not punished. A browser reads no rules.
-	inGrace := verdict.Grace && !v.isBrowser()
+	inGrace := verdict.Grace && !req.isBrowser()
 	verdict.Grace = inGrace
-	bannedFor := e.bannedFor(v)
+	bannedFor := e.bannedFor(req)
 
 	switch {
 	case verdict.Reason == Trap && !inGrace:
-		return e.punish(v, verdict) // this renews a ban too
+		return e.punish(req, verdict) // this renews a ban too
 	case bannedFor > 0:
-		return e.punish(v, Verdict{Reason: Banned, Hash: verdict.Hash, Wait: bannedFor})
+		return e.punish(req, Verdict{Reason: Banned, Hash: verdict.Hash, Wait: bannedFor})
 	case inGrace:
-		return e.refuse(v, verdict)
+		return e.refuse(req, verdict)
 	case verdict.Reason == Disallowed:
-		return e.punish(v, verdict)
+		return e.punish(req, verdict)
 	case verdict.Excuse == Person:
-		return e.byChallenge(v, file, verdict)
+		return e.byChallenge(req, file, verdict)
 	}
-	return e.byAnswer(v, file, e.byCrawlDelay(ctx, v, verdict))
+	return e.byAnswer(req, file, e.byCrawlDelay(ctx, req, verdict))
 }
 
 // PassesUnjudged reports whether Judge would surely pass a request, whatever else it holds.
@@ -94,30 +94,30 @@ func (e *Engine) identify(ctx context.Context, r *Request) agent.Identity {
 }
 
 // fileFor never makes a person wait, except at the trap.
-func (e *Engine) fileFor(ctx context.Context, v *checkedRequest) *source.Copy {
-	if v.isBrowser() && !e.Policy.IsTrap(v.Target) {
-		return e.files.Peek(v.Origin)
+func (e *Engine) fileFor(ctx context.Context, req *checkedRequest) *source.Copy {
+	if req.isBrowser() && !e.Policy.IsTrap(req.Target) {
+		return e.files.Peek(req.Origin)
 	}
-	return e.files.Get(ctx, v.Origin)
+	return e.files.Get(ctx, req.Origin)
 }
 
 // byFile returns the verdict of the file alone. It changes nothing, so it can be asked again.
-func (e *Engine) byFile(v *checkedRequest, file *source.Copy) Verdict {
+func (e *Engine) byFile(req *checkedRequest, file *source.Copy) Verdict {
 	if file == nil {
 		return Verdict{Excuse: NoFile}
 	}
-	if file.Location == v.Target {
+	if file.Location == req.Target {
 		return Verdict{Excuse: IsTheFile}
 	}
 	// Only a client that the served file warns of the trap can be caught in it.
-	if file.HasTrap() && e.Policy.IsTrap(v.Target) && !v.isIncidental() && !v.hasPressed() {
-		if ruling := e.Ruling(file.Version, &v.Request, v.identity); ruling.Disallows() {
+	if file.HasTrap() && e.Policy.IsTrap(req.Target) && !req.isIncidental() && !req.hasPressed() {
+		if ruling := e.Ruling(file.Version, &req.Request, req.identity); ruling.Disallows() {
 			return Verdict{Reason: Trap, Ruling: ruling, Hash: file.Hash}
 		}
 	}
 
-	excuse := e.excuseFromStar(v)
-	verdict := Verdict{Ruling: e.Policy.Rule(file.Version, v.query(excuse == NoExcuse)), Hash: file.Hash}
+	excuse := e.excuseFromStar(req)
+	verdict := Verdict{Ruling: e.Policy.Rule(file.Version, req.query(excuse == NoExcuse)), Hash: file.Hash}
 	switch {
 	case verdict.Disallows():
 		verdict.Reason = Disallowed
@@ -132,16 +132,16 @@ func (o Options) Ruling(file *policy.Version, r *Request, identity agent.Identit
 	if file == nil || policy.IsAlwaysAllowed(r.Target) {
 		return policy.Ruling{}
 	}
-	v := checkedRequest{Request: *r, identity: identity}
-	return o.Policy.Rule(file, v.query(!v.Client.IgnoresStar || v.isSpoofed()))
+	req := checkedRequest{Request: *r, identity: identity}
+	return o.Policy.Rule(file, req.query(!req.Client.IgnoresStar || req.isSpoofed()))
 }
 
 // byAnswer marks a pass that would not hold if the answer were a page.
-func (e *Engine) byAnswer(v *checkedRequest, file *source.Copy, verdict Verdict) Verdict {
-	if v.Answer != Unseen || verdict.Named || e.excuseFromStar(v) != NoPage {
+func (e *Engine) byAnswer(req *checkedRequest, file *source.Copy, verdict Verdict) Verdict {
+	if req.Answer != Unseen || verdict.Named || e.excuseFromStar(req) != NoPage {
 		return verdict
 	}
-	page := *v
+	page := *req
 	page.Answer = Page
 	ifPage := e.byFile(&page, file)
 	if ifPage.IsViolation() || e.bannedFor(&page) > 0 || e.isRateLimited(&page, ifPage) {
@@ -151,34 +151,34 @@ func (e *Engine) byAnswer(v *checkedRequest, file *source.Copy, verdict Verdict)
 }
 
 // isDisallowed reports whether the file disallows the path of a request that has an excuse. It never waits for the file.
-func (e *Engine) isDisallowed(v *checkedRequest, verdict *Verdict) bool {
-	hasRuling := verdict.Group != "" || (verdict.Excuse == NoPage && v.Answer == Unseen) // see byAnswer
+func (e *Engine) isDisallowed(req *checkedRequest, verdict *Verdict) bool {
+	hasRuling := verdict.Group != "" || (verdict.Excuse == NoPage && req.Answer == Unseen) // see byAnswer
 	if hasRuling || verdict.Excuse == NoFile {
 		return verdict.Disallows()
 	}
-	file := e.files.Peek(v.Origin)
+	file := e.files.Peek(req.Origin)
 	if file == nil {
 		return false
 	}
 	if isUnnamed := verdict.Hash != ""; isUnnamed { // byFile has looked for the client's group
-		return file.StarDisallows(v.Target)
+		return file.StarDisallows(req.Target)
 	}
-	return e.Policy.Rule(file.Version, v.query(true)).Disallows()
+	return e.Policy.Rule(file.Version, req.query(true)).Disallows()
 }
 
 // refuse blocks a violation. Where a person may be looking and a press would let them in, it shows the button.
-func (e *Engine) refuse(v *checkedRequest, verdict Verdict) Verdict {
+func (e *Engine) refuse(req *checkedRequest, verdict Verdict) Verdict {
 	verdict.Action = Block
-	if !v.ShowsPages() || !v.mayShowPage() {
+	if !req.ShowsPages() || !req.mayShowPage() {
 		return verdict
 	}
-	pressed := *v
+	pressed := *req
 	pressed.Proof = Pressed
 	isAboutAddress := verdict.Reason == Trap || verdict.Reason == Banned
 	isPerson := verdict.Reason == Disallowed && !verdict.Named && e.excuseFromStar(&pressed) == Person
 	if isAboutAddress || isPerson {
 		verdict.Action = Ask
-		verdict.BanStays = isAboutAddress && e.outlastsPress(v)
+		verdict.BanStays = isAboutAddress && e.outlastsPress(req)
 	}
 	return verdict
 }

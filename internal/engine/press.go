@@ -43,7 +43,7 @@ func (e *Engine) Press(now time.Time, address clientip.Address, target string) s
 }
 
 // followsPress reports whether the press was made lately, and the request may be a person's.
-func (e *Engine) followsPress(v *checkedRequest, p press) bool {
+func (e *Engine) followsPress(req *checkedRequest, p press) bool {
 	at, found := e.presses.GetIfPresent(p)
-	return found && v.Time.Sub(at) < rememberPressFor && v.mayBePerson()
+	return found && req.Time.Sub(at) < rememberPressFor && req.mayBePerson()
 }

@@ -72,18 +72,18 @@ type checkedRequest struct {
 	confirmed bool // crawlers are given the very copy that this request violates
 }
 
-func (v *checkedRequest) isSpoofed() bool { return v.identity == agent.Spoofed }
+func (req *checkedRequest) isSpoofed() bool { return req.identity == agent.Spoofed }
 
-func (v *checkedRequest) isSearchEngine() bool {
-	return v.Client.Kind == agent.Search && v.identity == agent.Verified
+func (req *checkedRequest) isSearchEngine() bool {
+	return req.Client.Kind == agent.Search && req.identity == agent.Verified
 }
 
-func (v *checkedRequest) mayBeSearchEngine() bool {
-	return v.Client.Kind == agent.Search && !v.isSpoofed()
+func (req *checkedRequest) mayBeSearchEngine() bool {
+	return req.Client.Kind == agent.Search && !req.isSpoofed()
 }
 
-func (v *checkedRequest) network() clientip.Network { return clientip.NetworkOf(v.Address.IP) }
+func (req *checkedRequest) network() clientip.Network { return clientip.NetworkOf(req.Address.IP) }
 
-func (v *checkedRequest) query(star bool) policy.Query {
-	return policy.Query{Client: v.Client, Target: v.Target, Time: v.Time, Star: star, Spoofed: v.isSpoofed()}
+func (req *checkedRequest) query(star bool) policy.Query {
+	return policy.Query{Client: req.Client, Target: req.Target, Time: req.Time, Star: star, Spoofed: req.isSpoofed()}
 }

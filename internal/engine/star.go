@@ -4,32 +4,32 @@ import "github.com/caddyrobotsenforce/caddy-robots-enforce/internal/agent"
 
 // excuseFromStar says why the * group does not apply to a request, or returns NoExcuse if it does.
 // A group that names the client applies in any case.
-func (e *Engine) excuseFromStar(v *checkedRequest) Excuse {
-	kind := v.Client.Kind
-	pagesOnly := e.keepsFromPagesOnly(v.Client)
+func (e *Engine) excuseFromStar(req *checkedRequest) Excuse {
+	kind := req.Client.Kind
+	pagesOnly := e.keepsFromPagesOnly(req.Client)
 	switch {
-	case v.isBrowser():
+	case req.isBrowser():
 		return Person
-	case v.isSpoofed(), e.Policy.Binds(kind):
+	case req.isSpoofed(), e.Policy.Binds(kind):
 		return NoExcuse
-	case v.Client.IgnoresStar:
+	case req.Client.IgnoresStar:
 		return IgnoresStar
 	case !kind.Crawls() && !pagesOnly:
 		return OtherKind
-	case v.isWebView(), v.hasPressed():
+	case req.isWebView(), req.hasPressed():
 		return Person // in an app, and the challenge is what keeps an imitator from pages
 	}
 
 	// A call is not a crawl.
-	mayCall := !v.onlyCrawls()
+	mayCall := !req.onlyCrawls()
 	switch {
-	case mayCall && !v.isRead():
+	case mayCall && !req.isRead():
 		return OtherMethod
-	case mayCall && v.isCall():
+	case mayCall && req.isCall():
 		return Call
-	case v.Answer == Page:
+	case req.Answer == Page:
 		return NoExcuse // so forging the weaker signs below gains nothing
-	case pagesOnly, v.looksLikeCall():
+	case pagesOnly, req.looksLikeCall():
 		return NoPage
 	}
 	return NoExcuse
