@@ -5,16 +5,26 @@ import (
 	"strings"
 )
 
+// mergeBudget is how many comparisons of rules and groups one merge may make. A hostile file would need billions.
+const mergeBudget = 20 << 20
+
+// indexCost is about how many comparisons it takes to put one rule in an index.
+const indexCost = 64
+
 // Merge returns the file with the rules of another in every group, and in a new group for "*" if there was none.
 //
 // An added Allow is an exception to the added Disallow rules only. Where it would outrank
 // one of the file's own, that rule is repeated with stars at its end, which make it the longer.
+//
+// Its time is bounded: for a file with too many groups or overlapping rules, it returns nil.
 func Merge(data, other []byte) []byte {
-	return addRules(data, func(f *File, set *ruleSet) (added []string) {
-		if set.closesSite() {
+	budget := mergeBudget
+	merged := addRules(data, func(f *File, set *ruleSet) (added []string) {
+		if budget < 0 || set.closesSite() {
 			return nil
 		}
-		own, isKnown := f.rulesAround(set)
+		own, isKnown := f.rulesAround(set, &budget)
+		budget -= len(other) // this also bounds the size of the result
 		var repeated []pattern
 		stars := 0
 		for l := range lines(string(other)) {
@@ -24,7 +34,10 @@ func Merge(data, other []byte) []byte {
 				added = append(added, "Disallow: "+l.value)
 			case isKnown:
 				for _, allow := range own.openParts(l.value) {
-					rivals, lead := own.rivalsOf(allow)
+					if budget < 0 {
+						return nil
+					}
+					rivals, lead := own.rivalsOf(allow, &budget)
 					if !slices.ContainsFunc(rivals, pattern.isExact) { // no star can be added to such a rule
 						added = append(added, allow.rule.String())
 						repeated, stars = append(repeated, rivals...), max(stars, lead)
@@ -32,18 +45,25 @@ func Merge(data, other []byte) []byte {
 				}
 			}
 		}
+		isRepeated := map[string]bool{}
 		for _, p := range repeated {
-			if line := p.lengthened(stars); !slices.Contains(added, line) {
+			if line := p.lengthened(stars); !isRepeated[line] {
+				isRepeated[line] = true
 				added = append(added, line)
 			}
 		}
 		return added
 	})
+	if budget < 0 {
+		return nil
+	}
+	return merged
 }
 
 // rulesAround returns all the rules of the agents that read a set, since a name may have several groups.
 // It fails if they do not all have the same.
-func (f *File) rulesAround(set *ruleSet) (all *ruleSet, ok bool) {
+func (f *File) rulesAround(set *ruleSet, budget *int) (all *ruleSet, ok bool) {
+	*budget -= len(f.runs)
 	var sets []*ruleSet
 	for _, r := range f.runs {
 		if r.rules != set {
@@ -54,7 +74,8 @@ func (f *File) rulesAround(set *ruleSet) (all *ruleSet, ok bool) {
 			for _, r := range f.runsOf(l) {
 				its = append(its, r.rules)
 			}
-			if its = slices.Compact(its); sets != nil && !slices.Equal(its, sets) {
+			*budget -= len(its)
+			if its = slices.Compact(its); *budget < 0 || (sets != nil && !slices.Equal(its, sets)) {
 				return nil, false
 			}
 			sets = its
@@ -64,6 +85,7 @@ func (f *File) rulesAround(set *ruleSet) (all *ruleSet, ok bool) {
 	for _, s := range sets {
 		all.patterns = append(all.patterns, s.patterns...)
 	}
+	*budget -= indexCost * len(all.patterns)
 	all.index()
 	return all, true
 }
@@ -96,10 +118,11 @@ func (s *ruleSet) covering(text string) *pattern {
 
 // rivalsOf returns the Disallow rules that an added Allow could overrule, and by how many characters they fall short.
 // With them come the rules that overrule those in turn, which must keep their lead.
-func (s *ruleSet) rivalsOf(allow pattern) (rivals []pattern, lead int) {
+func (s *ruleSet) rivalsOf(allow pattern, budget *int) (rivals []pattern, lead int) {
 	floor := s.covering(allow.rule.Pattern).priority
 	rest := slices.Clone(s.patterns)
 	take := func(isRival func(pattern) bool) {
+		*budget -= len(rest)
 		for _, p := range rest {
 			if isRival(p) {
 				rivals = append(rivals, p)
@@ -113,7 +136,7 @@ func (s *ruleSet) rivalsOf(allow pattern) (rivals []pattern, lead int) {
 	for _, p := range rivals {
 		lead = max(lead, (allow.priority-p.priority+1)/2)
 	}
-	for i := 0; i < len(rivals); i++ {
+	for i := 0; i < len(rivals) && *budget >= 0; i++ {
 		rival := rivals[i]
 		take(func(p pattern) bool {
 			return p.rule.Disallow != rival.rule.Disallow && p.priority > rival.priority && p.mayOverlap(rival)

@@ -1,6 +1,7 @@
 package robotstxt_test
 
 import (
+	"fmt"
 	"strings"
 	"testing"
 
@@ -51,6 +52,21 @@ func TestMergeOpensNothingAndClosesOnlyWhatTheAddedRulesMatch(t *testing.T) {
 			if (is && !was) || (was && !is && disallows.Allowed(agent, path)) {
 				t.Fatalf("for %s, %s: allowed was %v and is %v\n%s\nbecame\n%s", agent, path, was, is, own, merged)
 			}
+		}
+	}
+}
+
+func TestMergeGivesUpOnAHostileFile(t *testing.T) {
+	var rules strings.Builder
+	for i := range 10_000 {
+		fmt.Fprintf(&rules, "Disallow: /%d/\nAllow: /%[1]d/x\n", i)
+	}
+	for name, own := range map[string]string{
+		"overlapping rules": all + rules.String(),
+		"one name's groups": strings.Repeat(all+"Disallow: /a\n", 18_000),
+	} {
+		if got := robotstxt.Merge([]byte(own), []byte(all+"Allow: /*/src/branch/\nDisallow: /*/log\n")); got != nil {
+			t.Errorf("%s: the result has %d bytes", name, len(got))
 		}
 	}
 }

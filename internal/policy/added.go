@@ -20,7 +20,7 @@ var (
 )
 
 // extend adds the lines of disallow, trap and preset. Presets come last, so that their Allow rules open none of the others.
-func (p *Policy) extend(text []byte) []byte {
+func (p *Policy) extend(text []byte) (extended []byte, fits bool) {
 	own := &Parsed{main: parsePart(text)}
 	// The site may know a client by another of its names.
 	text = robotstxt.DisallowAgents(text, slices.DeleteFunc(slices.Clone(p.disallowed), func(name string) bool {
@@ -31,9 +31,11 @@ func (p *Policy) extend(text []byte) []byte {
 	}
 	for _, use := range p.presets {
 		rules, _ := use.Text() // New has checked it
-		text = robotstxt.Merge(text, rules)
+		if text = robotstxt.Merge(text, rules); text == nil {
+			return nil, false
+		}
 	}
-	return text
+	return text, len(text) <= robotstxt.MaxSize
 }
 
 // noteOf returns the note for a text that was made by adding lines to own.

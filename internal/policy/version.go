@@ -60,11 +60,11 @@ func (p *Policy) Version(own []byte) *Version {
 		// No crawler finds a rule in a web page or in UTF-16, so the added lines take its place.
 		text, r.HTML = nil, false
 	}
-	extended := p.extend(text)
-	if len(extended) > robotstxt.MaxSize {
+	extended, fits := p.extend(text)
+	if !fits {
 		r.Findings = append(r.Findings, robotstxt.Finding{
 			Line: 1, Level: robotstxt.Doubt,
-			Message: "preset, disallow and trap are off, because their lines would take the file over 500 KiB",
+			Message: "preset, disallow and trap are off, because their lines would take the file over 500 KiB, or it has too many rules to add them to",
 		})
 		return newVersion(text, r)
 	}
