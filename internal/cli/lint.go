@@ -69,6 +69,9 @@ func lintCommand() *cobra.Command {
 		if err != nil {
 			return err
 		}
+		if !isFile {
+			text = p.OwnText(text) // the owner cannot edit the lines that the module added
+		}
 
 		full := robotstxt.Repair(text)
 		report := lintReport{shown(place), append(dangers(p, text, full), joinedGroupDangers(text, full)...)}

@@ -9,6 +9,8 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/caddyrobotsenforce/caddy-robots-enforce/internal/policy"
+	"github.com/caddyrobotsenforce/caddy-robots-enforce/internal/preset"
 	"github.com/caddyrobotsenforce/caddy-robots-enforce/internal/testkit"
 )
 
@@ -89,5 +91,20 @@ func TestLintReadsEveryRealFile(t *testing.T) {
 		if status, stdout, stderr := runCommand(string(text), "lint", "-"); status == exitCannotRun || (status == exitClean) != (stdout == "") {
 			t.Errorf("%s: status %d, %s", site, status, stderr)
 		}
+	}
+}
+
+func TestTheCommandsFindNoFaultWithLinesThatTheModuleAdded(t *testing.T) {
+	p, err := policy.New(policy.Config{Presets: []preset.Use{{Name: "gitea"}}})
+	testkit.Must(t, err)
+	v := p.Version([]byte("User-agent: *\nDisallow: /a\nNoindex: /b\n"))
+	served := string(v.Text) + string(v.Note)
+
+	if _, stdout, _ := runCommand(served, "lint", "-"); !strings.HasPrefix(stdout, "-:3: note") || strings.Count(stdout, "\n") != 1 {
+		t.Errorf("lint says:\n%s", stdout)
+	}
+	status, _, stderr := runCommand(served, "check", "--robots=-", "--user-agent=GPTBot", "/ada/tool/commit/1a2b")
+	if status != exitFindings || stderr != "" {
+		t.Errorf("check has status %d, and says:\n%s", status, stderr)
 	}
 }

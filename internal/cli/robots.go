@@ -19,13 +19,12 @@ const fetchTimeout = 15 * time.Second
 
 // versionOf reads a robots.txt as the handler would, and gives the handler's warnings on stderr.
 func versionOf(cmd *cobra.Command, p *policy.Policy, place string, text []byte) *policy.Version {
-	v := p.Version(text)
-	for _, f := range v.Findings {
+	for _, f := range p.Version(p.OwnText(text)).Findings {
 		if f.Level != robotstxt.Note {
 			cmd.PrintErrln(printable.String(fmt.Sprintf("%s:%d: %s: %s", shown(place), f.Line, f.Level, f.Message)))
 		}
 	}
-	return v
+	return p.Version(text)
 }
 
 func isURL(place string) bool {

@@ -170,6 +170,9 @@ func (s *sites) newSite(d *Directive) (site *offline.Site, err error) {
 		return nil, err
 	}
 	site.OwnText = d.Options.Policy.OwnText(text)
+	if s.config != nil {
+		text = site.OwnText // the config says which lines are added
+	}
 	key := versionKey{d.Options.Policy, place}
 	hasRules := place != "" || len(key.policy.Presets()) > 0
 	if hasRules && s.versions[key] == nil {
