@@ -87,7 +87,9 @@ func (req *judgedRequest) subject() record.Subject {
 	return record.Subject{Request: &req.Request, Verdict: &req.verdict}
 }
 
-func (req *judgedRequest) markAccessLog(name, value string) { req.addToAccessLog(zap.String(name, value)) }
+func (req *judgedRequest) markAccessLog(name, value string) {
+	req.addToAccessLog(zap.String(name, value))
+}
 
 func (req *judgedRequest) addToAccessLog(field zap.Field) {
 	if extra, ok := req.http.Context().Value(caddyhttp.ExtraLogFieldsCtxKey).(*caddyhttp.ExtraLogFields); ok {
