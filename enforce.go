@@ -30,13 +30,21 @@ func (h *Handler) ServeHTTP(w http.ResponseWriter, r *http.Request, next caddyht
 		return h.serveRobotsFile(w, r, h.queueRobotsFile(target, next))
 	}
 
-	// Without capacity, most requests end here: a person waits for nothing, and costs no allocation.
+	// Most requests end here, unless they are pages under capacity: a person waits for nothing, and costs next to nothing.
 	client := h.policy.IdentifyRequest(r.Header)
 	origin := func() urlpath.Origin { return h.site.OriginOf(r) }
 	ip := func() netip.Addr { return caddysite.ClientIP(r) }
-	if h.pool == nil && !h.button.mayConcern(r, target) && h.engine.PassesUnjudged(client, target, origin, ip) {
-		h.activity.Serve(client.Kind)
-		return next.ServeHTTP(w, r)
+	mayNeedPlace := h.pool != nil && !engine.ReadsPart(r.Method, r.Header)
+	if !mayNeedPlace && !h.button.mayConcern(r, target) && h.engine.PassesUnjudged(client, target, origin, ip) {
+		if h.pool == nil {
+			h.activity.Serve(client.Kind)
+			return next.ServeHTTP(w, r)
+		}
+		if place := h.passPart(r, target, origin); place != nil {
+			defer place.Release()
+			h.activity.Serve(client.Kind)
+			return place.Serve(w, r, next)
+		}
 	}
 	if caddysite.SkipOwnRequest(r) {
 		return next.ServeHTTP(fetch.Watch(w, r, h.source), r)

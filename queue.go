@@ -20,6 +20,7 @@ import (
 	"github.com/caddyrobotsenforce/caddy-robots-enforce/internal/httpstatus"
 	"github.com/caddyrobotsenforce/caddy-robots-enforce/internal/metrics"
 	"github.com/caddyrobotsenforce/caddy-robots-enforce/internal/refusal"
+	"github.com/caddyrobotsenforce/caddy-robots-enforce/internal/urlpath"
 )
 
 const (
@@ -57,6 +58,14 @@ func (h *Handler) queue(w http.ResponseWriter, req *judgedRequest, next caddyhtt
 	return h.forward(w, req, caddyhttp.HandlerFunc(func(w http.ResponseWriter, r *http.Request) error {
 		return place.Serve(w, r, next)
 	}))
+}
+
+// passPart is a short way through the pool for a part of a page that needs no judging. It returns nil if the long way is due.
+func (h *Handler) passPart(r *http.Request, target string, origin func() urlpath.Origin) *capacity.Place {
+	if challenge.HasPass(r.Header) || !h.engine.AllowsUnjudged(target, origin) || h.site.IsExempt(r, h.exempt) {
+		return nil
+	}
+	return h.pool.TryPass(int(engine.LanePart), target)
 }
 
 func (h *Handler) release(place *capacity.Place, lane engine.Lane) {

@@ -152,8 +152,7 @@ type claim struct {
 
 	clientCalls atomic.Int32 // reads from the client, and writes to it, that have not returned
 	slowSeen    int          // sweeps that found such a call
-	isDetached  atomic.Bool  // see Place.detach
-	reattach    func()
+	detachment
 
 	form     *form
 	buffered int64 // bytes of formMemory
@@ -318,9 +317,7 @@ func (p *Pool) release(place *Place, now time.Duration) {
 	p.heldAs[place.grant]--
 	place.lane.held--
 	place.flow.held--
-	if place.reattach != nil {
-		place.reattach()
-	}
+	place.reattach()
 }
 
 // charge books the time since the last charge to the lane, the flow, the visitor and the trial.
@@ -407,9 +404,7 @@ func (p *Pool) Drain() {
 		p.turnAway(place, p.now())
 	}
 	for _, place := range p.held {
-		if place.reattach != nil {
-			place.reattach()
-		}
+		place.reattach()
 	}
 }
 

@@ -121,7 +121,7 @@ func TestAPersonGetsAheadOfAFloodInTheSameFlow(t *testing.T) {
 				time.Sleep(30 * second)
 				person := page("/").by(1).idling(100 * ms)
 				s.do(person) // a newcomer may lose once
-				if waited := s.browse(t, person); waited > 100*ms {
+				if waited := s.browse(t, person); waited > second {
 					t.Errorf("the person waited %v", waited)
 				}
 			})

@@ -77,6 +77,15 @@ func (r *route) stayCounted(now time.Duration) {
 	}
 }
 
+// TryPass is Enter for a call that reads, if it goes through whoever sends it. Otherwise it returns nil.
+func (p *Pool) TryPass(lane int, target string) *Place {
+	place := &Place{Request: Request{Lane: lane, Target: target, IsRead: true}, pool: p, lane: p.lanes[lane]}
+	if goesThrough, _ := p.tryRoute(place, true); goesThrough {
+		return place
+	}
+	return nil
+}
+
 // passByRoute reports whether a request goes through without a place.
 func (p *Pool) passByRoute(ctx context.Context, w http.ResponseWriter, place *Place) (goesThrough bool, waited time.Duration) {
 	for {
@@ -98,6 +107,9 @@ func (p *Pool) tryRoute(place *Place, mayHoldBack bool) (goesThrough, isTooFast 
 	r := p.routeOf(place)
 	place.route = r
 	isStranger := func() bool {
+		if place.Visitor.ID == 0 {
+			return true
+		}
 		place.openAccount(p.now())
 		return place.isFirst
 	}

@@ -219,3 +219,21 @@ func TestAMillionURLsAreBoundedAndPushNoRegularVisitorOut(t *testing.T) {
 		runtime.KeepAlive(s)
 	})
 }
+
+func TestTryPassLetsThroughOnlyWhatAnybodyMaySend(t *testing.T) {
+	onSite(t, 0, func(t *testing.T, s *site) {
+		s.do(call("/blame").answering("text/html"))
+		if s.TryPass(partLane, "/blame/a") != nil {
+			t.Error("a call on a counted route went through")
+		}
+		for i := range maxGrowth + 1 {
+			place := s.TryPass(partLane, "/images/a")
+			if place != nil {
+				defer place.Release()
+			}
+			if (place != nil) != (i < maxGrowth) {
+				t.Errorf("call %d: got %v", i, place)
+			}
+		}
+	})
+}

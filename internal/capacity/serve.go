@@ -5,6 +5,7 @@ import (
 	"io"
 	"net/http"
 	"strings"
+	"sync/atomic"
 	"time"
 
 	"github.com/caddyrobotsenforce/caddy-robots-enforce/internal/pageguard"
@@ -21,37 +22,40 @@ func (place *Place) Serve(w http.ResponseWriter, r *http.Request, next pageguard
 		r.Body = &body{r.Body, place}
 	}
 	if place.Wait > 0 {
-		defer place.detach(r)()
+		place.detach(r)
+		defer place.restore(r)
 	}
 	return next.ServeHTTP(&place.response, r)
 }
 
-// detach keeps the request to the application open after its client has left, until the place ends.
+// detachment keeps the request to the application open after its client has left, until the place ends.
 // PHP, Python and Ruby work on in any case, and that work would not be counted.
-func (place *Place) detach(r *http.Request) (undo func()) {
-	client := r.Context()
-	ctx, cancel := context.WithCancel(context.WithoutCancel(client))
-	// The request changes in place, because Caddy's placeholders read this very one.
-	*r = *r.WithContext(ctx)
+type detachment struct {
+	isDetached atomic.Bool
+	client     context.Context
+	cancel     context.CancelFunc
+}
 
-	p := place.pool
-	p.mu.Lock()
-	defer p.mu.Unlock()
-	place.isDetached.Store(true)
-	place.reattach = func() {
-		place.isDetached.Store(false)
-		context.AfterFunc(client, cancel)
+// detach changes the request in place, because Caddy's placeholders read this very one.
+func (d *detachment) detach(r *http.Request) {
+	ctx, cancel := context.WithCancel(context.WithoutCancel(r.Context()))
+	d.client, d.cancel = r.Context(), cancel
+	*r = *r.WithContext(ctx)
+	d.isDetached.Store(true)
+}
+
+// reattach lets the client's leaving end the request again.
+func (d *detachment) reattach() {
+	if d.isDetached.Swap(false) {
+		context.AfterFunc(d.client, d.cancel)
 	}
-	if place.state != holding {
-		place.reattach()
-	}
-	return func() {
-		p.mu.Lock()
-		defer p.mu.Unlock()
-		place.reattach = nil
-		*r = *r.WithContext(client)
-		cancel()
-	}
+}
+
+// restore undoes detach, once the application has answered.
+func (d *detachment) restore(r *http.Request) {
+	d.isDetached.Store(false)
+	*r = *r.WithContext(d.client)
+	d.cancel()
 }
 
 // answered learns from the header of the answer. A page keeps its place, because a CGI program sends its header before it works.

@@ -1,12 +1,14 @@
 package engine
 
 import (
+	"net/http"
 	"slices"
 	"strings"
 	"time"
 
 	"github.com/caddyrobotsenforce/caddy-robots-enforce/internal/agent"
 	"github.com/caddyrobotsenforce/caddy-robots-enforce/internal/capacity"
+	"github.com/caddyrobotsenforce/caddy-robots-enforce/internal/urlpath"
 )
 
 // This file is the rules of capacity: where a request that passes waits, for how long, and what it gets if it waits in vain.
@@ -77,6 +79,17 @@ func LaneOf(r *Request, v *Verdict) Lane {
 		return byPath(LanePage, LanePageDisallowed)
 	}
 	return byPath(LanePart, LanePartDisallowed)
+}
+
+// ReadsPart is a quick test that a browser asks for a part of a page. It is false without Sec-Fetch headers.
+func ReadsPart(method string, header http.Header) bool {
+	r := Request{Method: method, Header: header}
+	return r.isRead() && r.fetchDest() != "" && !r.isNavigation()
+}
+
+// AllowsUnjudged reports whether a request that PassesUnjudged is for an allowed path. With a challenge, it always is.
+func (e *Engine) AllowsUnjudged(target string, origin func() urlpath.Origin) bool {
+	return e.Challenge != AskNever || !starDisallows(e.files.Peek(origin()), target)
 }
 
 // opensPage is true of a frame only without Sec-Fetch headers, where it looks the same.
