@@ -14,7 +14,7 @@ import (
 
 	"github.com/caddyserver/caddy/v2"
 
-	"github.com/caddyrobotsenforce/caddy-robots-enforce/internal/audit"
+	"github.com/caddyrobotsenforce/caddy-robots-enforce/internal/audit/report"
 	"github.com/caddyrobotsenforce/caddy-robots-enforce/internal/caddymodel"
 	"github.com/caddyrobotsenforce/caddy-robots-enforce/internal/cli"
 	"github.com/caddyrobotsenforce/caddy-robots-enforce/internal/testkit"
@@ -192,7 +192,7 @@ func (tr *traffic) predictions(directive string) []judgement {
 	for i := range tr.lines {
 		var stdout, stderr bytes.Buffer
 		cli.Run([]string{"audit", "--config=Caddyfile", "--format=json"}, strings.NewReader(strings.Join(tr.lines[:i+1], "")), &stdout, &stderr, load)
-		var report audit.Report
+		var report report.Report
 		if err := json.Unmarshal(stdout.Bytes(), &report); err != nil {
 			tr.tb.Fatalf("%v\n%s", err, &stderr)
 		}
@@ -207,7 +207,7 @@ func (tr *traffic) predictions(directive string) []judgement {
 	return all
 }
 
-func countsOf(report *audit.Report) map[judgement]int64 {
+func countsOf(report *report.Report) map[judgement]int64 {
 	counts := map[judgement]int64{{Button: "asked"}: report.Browsers.Asked}
 	for _, bot := range report.Bots {
 		for _, reason := range bot.Reasons {

@@ -198,7 +198,7 @@ func TestReadingAConfigTouchesNothing(t *testing.T) {
 	}`))
 
 	line := `203.0.113.1 - - [02/Mar/2026:12:00:00 +0000] "GET /trap/ HTTP/1.1" 200 1 "-" "GPTBot/1.2"`
-	if out := s.robotsOutput(line, "audit", "--config=Caddyfile"); !strings.HasPrefix(out, "1 violation in") {
+	if out := s.robotsOutput(line, "audit", "--config=Caddyfile"); !strings.Contains(out, "\n1 violation in") {
 		t.Errorf("got\n%s", out)
 	}
 	var files []string

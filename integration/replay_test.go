@@ -11,7 +11,7 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/caddyrobotsenforce/caddy-robots-enforce/internal/audit"
+	"github.com/caddyrobotsenforce/caddy-robots-enforce/internal/audit/report"
 	"github.com/caddyrobotsenforce/caddy-robots-enforce/internal/testkit"
 )
 
@@ -22,7 +22,6 @@ func TestEveryAdvisedLineLoadsAndHelps(t *testing.T) {
 	s.write("ranges.txt", "192.0.2.0/24\n")
 	var log strings.Builder
 	for _, client := range []struct{ userAgent, address, path string }{
-		{chrome, "203.0.113.1", "/private/a"},
 		{"Wget/1.21", "203.0.113.1", "/private/a"},
 		{"python-requests/2", "203.0.113.1", "/api/a"},
 		{"Our Widget/1.0 (+https://example.com/widget)", "203.0.113.1", "/private/a"},
@@ -32,9 +31,10 @@ func TestEveryAdvisedLineLoadsAndHelps(t *testing.T) {
 		log.WriteString(strings.Repeat(fmt.Sprintf("%s - - [02/Mar/2026:12:00:00 +0000] \"GET %s HTTP/1.1\" 200 1 \"-\" %q\n",
 			client.address, client.path, client.userAgent), 20))
 	}
+	log.WriteString(strings.Repeat(fmt.Sprintf("203.0.113.1 - - [02/Mar/2026:12:00:00 +0000] \"GET /private/a HTTP/1.1\" 200 1 \"-\" %q\n", chrome), 200))
 	s.write("access", log.String())
 	advised := func(flags ...string) (options []string) {
-		var report audit.Report
+		var report report.Report
 		args := append([]string{"audit", "--format=json", s.expand("--robots=DIR/robots.txt"), s.expand("DIR/access")}, flags...)
 		cmd := s.command(append([]string{"robots"}, args...)...)
 		out, _ := cmd.Output() // its status says only whether there are violations

@@ -31,13 +31,10 @@ func TestTheAuditsAdviceEndsAFlood(t *testing.T) {
 			caddy, err := buildCaddy()
 			testkit.Must(t, err)
 			block := adviceBlock.FindString(h.run(t, caddy, "robots", "audit", "before.log"))
-			h.write(t, "robots.txt", h.run(t, caddy, "robots", "audit", "--format", "robots", "before.log"))
-			h.run(t, caddy, "robots", "lint", "robots.txt")
 
 			// The log has not seen the last of these.
-			block = strings.Replace(block, "/etc/caddy", h.dir, 1)
 			served, after := floodOnce(t, app, block, h.path("after.log"), app.costly[len(app.costly)-pages:])
-			t.Logf("the requests took %.1f s before, and %.1f s after, with\n%s\n%s", before, after, block, readFile(t, h.path("robots.txt")))
+			t.Logf("the requests took %.1f s before, and %.1f s after, with\n%s", before, after, block)
 			if served > 0 {
 				t.Errorf("scrapers still got %d pages", served)
 			}

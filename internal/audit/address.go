@@ -158,7 +158,7 @@ func loggedAddress(e *accesslog.Entry, header http.Header) clientip.Address {
 }
 
 // resolveAddress gives a request the address by which it is judged and counted.
-func (a *audit) resolveAddress(r *request, s *addressStats) {
+func (rd *reader) resolveAddress(r *request, s *addressStats) {
 	switch {
 	case r.address.Shared():
 	case s.isMasked(r.address.IP):
@@ -170,12 +170,17 @@ func (a *audit) resolveAddress(r *request, s *addressStats) {
 	isProxys := r.isViaProxy() || r.address.Doubt == clientip.Missing
 	hidesClient := isProxys && r.address.IP == r.Peer && r.forwarded.IsValid()
 	if hidesClient {
-		a.caveats.forwarded++
+		rd.input.forwarded++
 	}
-	if hidesClient && !a.predicts() { // a config says itself whom to believe
+	if hidesClient && !rd.config.predicts() { // a config says itself whom to believe
 		r.address, r.viaCDN = clientip.Of(r.forwarded), false
 	}
-	a.caveats.addAddress(r)
+	switch {
+	case r.address.Doubt == clientip.Masked:
+		rd.input.masked++
+	case r.isViaProxy():
+		rd.input.proxied++
+	}
 }
 
 func (r *request) isViaProxy() bool {

@@ -27,6 +27,7 @@ const (
 var (
 	// assetExtensions are of what a browser loads for a page, and a scraper seldom does.
 	assetExtensions = strings.Fields(".css .js .mjs .png .jpg .jpeg .gif .svg .webp .avif .ico .woff .woff2 .ttf")
+	assetTypes      = strings.Fields("image/ font/ text/css text/javascript application/javascript")
 	fileExtensions  = strings.Fields(".json .xml .rss .atom .txt .csv .pdf .epub .doc .docx .xls .xlsx .zip .gz .tgz .bz2 .xz .zst .7z .tar " +
 		".iso .img .bin .exe .msi .dmg .pkg .deb .rpm .apk .jar .whl .gem .sh .sig .asc .mp3 .m4a .ogg .opus .mp4 .webm .m3u8")
 
@@ -71,7 +72,7 @@ func (r *request) loadedAsset() bool { return r.Status < http.StatusBadRequest &
 
 // isAsset is false for a page about a file, such as a forge's view of main.css.
 func (r *request) isAsset() bool {
-	if strings.HasPrefix(r.ContentType, "image/") || strings.HasPrefix(r.ContentType, "text/css") {
+	if slices.ContainsFunc(assetTypes, func(start string) bool { return strings.HasPrefix(r.ContentType, start) }) {
 		return true
 	}
 	return !strings.HasPrefix(r.ContentType, "text/html") && slices.Contains(assetExtensions, r.extension())

@@ -13,6 +13,7 @@ import (
 	"time"
 
 	"github.com/caddyrobotsenforce/caddy-robots-enforce/internal/agent"
+	"github.com/caddyrobotsenforce/caddy-robots-enforce/internal/audit/report"
 	"github.com/caddyrobotsenforce/caddy-robots-enforce/internal/engine"
 	"github.com/caddyrobotsenforce/caddy-robots-enforce/internal/testkit"
 )
@@ -29,27 +30,27 @@ func TestReplay(t *testing.T) {
 	}, hit.combined))
 
 	wantScores(t, r, "GPTBot 3/4, Googlebot 0/1, curl 0/1")
-	want := Bot{
+	want := report.Bot{
 		Name: "GPTBot", Kind: agent.AI, Operator: "OpenAI", Requests: 4, Violations: 3,
-		Traffic:   &Traffic{ViolationShare: 0.75, DisallowedBytes: 200, FetchedRobotsTxt: true},
+		Traffic:   &report.Traffic{ViolationShare: 0.75, DisallowedBytes: 200, FetchedRobotsTxt: true},
 		FirstSeen: noon, LastSeen: noon.Add(3 * time.Minute),
-		Reasons: []Count{{"disallowed", 3}},
-		TopLists: TopLists{
-			TopRules:     []Count{{"Disallow: /private/", 2}, {"Disallow: /search", 1}},
-			TopPaths:     []Count{{"/private/a", 2}, {"/x/../search", 1}},
-			TopAddresses: []Count{{"192.0.2.1", 2}, {"192.0.2.2", 1}},
+		Reasons: []report.Count{count("disallowed", 3)},
+		TopLists: report.TopLists{
+			TopRules:     []report.Count{count("Disallow: /private/", 2), count("Disallow: /search", 1)},
+			TopPaths:     []report.Count{count("/private/a", 2), count("/x/../search", 1)},
+			TopAddresses: []report.Count{count("192.0.2.1", 2), count("192.0.2.2", 1)},
 		},
 
 		DisallowedRequests: 3, FirstViolation: noon.Add(time.Minute), LastViolation: noon.Add(3 * time.Minute),
-		UserAgents: []string{gptBot}, PassedPaths: []Count{}, topPath: Count{"/private/a", 2}, timeline: []int64{0, 2, 0, 1},
+		UserAgents: []string{gptBot}, PassedPaths: []report.Count{}, Spare: "spare GPTBot", Timeline: []int64{0, 2, 0, 1},
 	}
 	if !reflect.DeepEqual(r.Bots[0], want) {
 		t.Errorf("got  %+v\nwant %+v", r.Bots[0], want)
 	}
-	if want := []Rule{{"*", "Disallow: /private/", 2, true, 2}, {"*", "Disallow: /search", 3, true, 1}}; !slices.Equal(r.Rules, want) {
+	if want := []report.Rule{broken("*", "Disallow: /private/", 2, true, 2), broken("*", "Disallow: /search", 3, true, 1)}; !slices.Equal(r.Rules, want) {
 		t.Errorf("got rules %v, want %v", r.Rules, want)
 	}
-	if want := (Timeline{noon, 60, []int64{0, 2, 0, 1}}); !reflect.DeepEqual(r.Timeline, want) {
+	if want := (report.Timeline{Start: noon, StepSeconds: 60, Violations: []int64{0, 2, 0, 1}}); !reflect.DeepEqual(r.Timeline, want) {
 		t.Errorf("got timeline %v, want %v", r.Timeline, want)
 	}
 	if r.Lines != 7 || r.Requests != 7 || r.Violations != 3 {
@@ -80,7 +81,7 @@ func TestRecordsNeedNoFile(t *testing.T) {
 		{agent: googlebot, uri: "/", reason: "banned", identity: "spoofed"},
 	}, hit.record))
 	wantScores(t, r, "GPTBot 1/2, Googlebot 1/1, spoofed Googlebot 1/1")
-	if want := []Rule{{"*", "Disallow: /old", 40, false, 1}}; !slices.Equal(r.Rules, want) {
+	if want := []report.Rule{broken("*", "Disallow: /old", 40, false, 1)}; !slices.Equal(r.Rules, want) {
 		t.Errorf("got rules %v, want %v", r.Rules, want)
 	}
 	if r.Bots[0].Traffic != nil || r.Bots[1].CrawlDelayBreaches != 1 {
@@ -94,7 +95,7 @@ func TestRecordsFindTheirRuleInTodaysFile(t *testing.T) {
 		{agent: gptBot, uri: "/search", reason: "disallowed", rule: "Disallow: /search"},
 		{agent: gptBot, uri: "/", reason: "crawl_delay", rule: "Crawl-delay: 5"},
 	}, hit.record))
-	if want := []Rule{{"*", "Disallow: /search", 3, true, 1}, {"*", "Crawl-delay: 5", 4, true, 1}}; !slices.Equal(r.Rules, want) {
+	if want := []report.Rule{broken("*", "Disallow: /search", 3, true, 1), broken("*", "Crawl-delay: 5", 4, true, 1)}; !slices.Equal(r.Rules, want) {
 		t.Errorf("got rules %v, want %v", r.Rules, want)
 	}
 }
@@ -113,7 +114,6 @@ func TestFilters(t *testing.T) {
 		{func(*Config) {}, hit.access, "GPTBot 3/3", "(example.com, shop.example.com)"},
 		{func(c *Config) { c.Host = "SHOP.example.com" }, hit.access, "GPTBot 1/1", ""},
 		{func(c *Config) { c.Host = "example.com" }, hit.combined, "GPTBot 3/3", "could not narrow 3 lines"},
-		{func(c *Config) { c.Host = "example.org" }, hit.access, "", "No request is left"},
 		{func(c *Config) { c.Since = noon.Add(time.Hour) }, hit.access, "GPTBot 2/2", ""},
 		{func(c *Config) { c.Until = noon.Add(time.Hour) }, hit.access, "GPTBot 1/1", ""},
 	} {
@@ -166,7 +166,7 @@ func TestSuspects(t *testing.T) {
 		scrape("192.0.2.3", 50)[1:], []hit{{agent: firefox, addr: "192.0.2.3", uri: "/robots.txt", at: time.Minute}}, // robots.txt only afterwards
 		scrape("104.16.0.1", 50), // Cloudflare
 	), hit.combined))
-	if want := []Suspect{{"192.0.2.1", firefox, suspectPaths}}; !slices.Equal(r.Suspects, want) || r.Violations != 0 {
+	if want := []report.Suspect{{Address: "192.0.2.1", UserAgent: firefox, DisallowedRequests: suspectPaths}}; !slices.Equal(r.Suspects, want) || r.Violations != 0 {
 		t.Errorf("got %v and %d violations, want %v and none", r.Suspects, r.Violations, want)
 	}
 }
@@ -236,6 +236,36 @@ func TestRealLogsAgreeWithGrep(t *testing.T) {
 			want := fmt.Sprintf(", %s %d/%d,", bot, grep(tt.disallowed), grep("/"))
 			if got := ", " + scores(r) + ","; !strings.Contains(got, want) {
 				t.Errorf("%s: %q is not in %s", name, want, got)
+			}
+		}
+	}
+}
+
+func TestEveryLineIsAccountedFor(t *testing.T) {
+	h := hit{agent: gptBot, uri: "/search", reason: "disallowed"}
+	config := against(robotsText)
+	config.Host = "example.com"
+	r := run(t, auditOf(config), h.access()+h.record()+hit{agent: gptBot, uri: "/", host: "example.org"}.access()+
+		`{"level":"info","msg":"serving"}`+"\n"+`::1 - - [02/Mar/2026:12:00:00 +0000] "-" 408 0 "-" "-"`+"\noops")
+	const want = "6 lines read: 1 request, 1 repeating a request of the other log, 1 left out by --host, --since or --until, " +
+		"1 with the server's other messages, 1 for connections that sent no HTTP request, 1 skipped."
+	if r.LineSummary != want {
+		t.Errorf("got  %s\nwant %s", r.LineSummary, want)
+	}
+}
+
+func TestAReportThatWouldMisleadIsAnError(t *testing.T) {
+	log := logOf([]hit{{agent: gptBot, uri: "/"}, {agent: gptBot, uri: "/", at: time.Hour, host: "example.org"}}, hit.access)
+	const has = "the log has 2 requests for example.com, example.org, from 2026-03-02T12:00:00Z to 2026-03-02T13:00:00Z"
+	for want, changes := range map[string][]func(*Config){
+		has:                      {func(c *Config) { c.Host = "example.net" }, func(c *Config) { c.Since = noon.Add(2 * time.Hour) }, func(c *Config) { c.Until = noon }},
+		"choose one with --host": {func(c *Config) { c.WritesFile = true }},
+	} {
+		for _, change := range changes {
+			config := against(robotsText)
+			change(&config)
+			if _, err := tryAudit(t, auditOf(config), log); err == nil || !strings.Contains(err.Error(), want) {
+				t.Errorf("got %v, want %q", err, want)
 			}
 		}
 	}

@@ -3,141 +3,90 @@ package audit
 import (
 	"maps"
 	"net/netip"
+	"time"
 
 	"github.com/cespare/xxhash/v2"
 
+	"github.com/caddyrobotsenforce/caddy-robots-enforce/internal/agent"
+	"github.com/caddyrobotsenforce/caddy-robots-enforce/internal/audit/report"
+	"github.com/caddyrobotsenforce/caddy-robots-enforce/internal/audit/wording"
 	"github.com/caddyrobotsenforce/caddy-robots-enforce/internal/engine"
-	"github.com/caddyrobotsenforce/caddy-robots-enforce/internal/policy"
 	"github.com/caddyrobotsenforce/caddy-robots-enforce/robotstxt"
 )
 
-// browsers holds what the requests with a browser's User-Agent did.
+// browsers holds what the access lines show of browsers and of the button.
 type browsers struct {
-	requests, disallowed int64
-	byRule               map[robotstxt.Rule]int64 // the disallowed ones; only the sites' own files can make it grow
+	byRule    map[robotstxt.Rule]int64 // the disallowed requests; only the sites' own files can make it grow
+	addresses addressSet               // that made them
 
 	// These are as the handler logged them. With --config, asked is by replay and the others are 0.
 	asked, pressed, monitored int64
-	challengeIsOn             bool
-
-	// reached counts the disallowed requests that the application worked on, and that a challenge could have guarded.
-	reached  int64
-	assets   int64
-	visitors visitors
+	// challenge is the option as the end of the log shows it, and since holds when each of its modes was first seen.
+	challenge engine.ChallengeMode
+	since     [engine.AskAlways + 1]time.Time
 }
 
-// countBrowser takes an access line with a browser's User-Agent.
-func (a *audit) countBrowser(o *outcome, ruling policy.Ruling) {
-	b, r := &a.tally.browsers, o.request
-	seen := visitor{requests: 1, disallowed: ruling.Disallows() && r.Challenge != pressed, loadedAsset: r.loadedAsset()}
-	if seen.loadedAsset {
-		b.assets++
-	}
-	if seen.disallowed {
-		b.byRule[ruling.Rule]++
-	}
-	isStopped := (a.predicts() && o.action != engine.Pass) || (!a.predicts() && r.Challenge == asked)
-	wasWorkedOn := r.succeeded() || r.failedUnderLoad() || (a.predicts() && r.Refused) // this config would let it through
-	if seen.disallowed && r.isRead() && !r.exempt && !isStopped && wasWorkedOn && !r.isAsset() {
-		b.reached++
-		if r.gotPage() || r.failedUnderLoad() {
-			seen.pages = 1
-		}
-	}
-	b.visitors.add(r.address.IP, seen)
+func newBrowsers(addressLimit int) browsers {
+	return browsers{byRule: map[robotstxt.Rule]int64{}, addresses: addressSet{limit: addressLimit, hashes: map[uint64]struct{}{}}}
 }
 
-// countButton takes any access line, since an app with a browser inside gets the button too.
-func (a *audit) countButton(o *outcome) {
-	b := &a.tally.browsers
-	if !a.predicts() {
-		b.countLoggedButton(o.request)
-	} else if o.action == engine.Ask {
-		b.asked++
+// add takes any access line, since an app with a browser inside gets the button too.
+func (b *browsers) add(o *outcome, predicts bool) {
+	if o.kind == agent.Browser && o.ruling.Disallows() && o.Challenge != pressed {
+		b.byRule[o.ruling.Rule]++
+		b.addresses.add(o.address.IP)
 	}
-}
-
-func (b *browsers) countLoggedButton(r *request) {
 	switch {
-	case r.Challenge == pressed:
+	case predicts:
+		b.asked += onlyIf(o.action == engine.Ask, 1)
+		return
+	case o.Challenge == pressed:
 		b.pressed++
-	case r.Challenge == asked && r.Refused:
+	case o.Challenge == asked && o.wasAnsweredByHandler():
 		b.asked++
-	case r.Challenge == asked:
+	case o.Challenge == asked:
 		b.monitored++
 	}
-	if r.Challenge == asked && !r.hasLoggedVerdict() { // the trap asks too
-		b.challengeIsOn = true
+
+	// The trap and a full queue show the button too.
+	isChallenge := o.Challenge == asked && !o.hasLoggedVerdict() && !o.TurnedAway
+	switch {
+	case isChallenge && !o.hasTicket && o.claimsOwnLink():
+		b.challenge = engine.AskAlways
+	case o.Passed == followedOwnLink, isChallenge && b.challenge == engine.AskNever:
+		b.challenge, b.since[engine.AskAlways] = engine.AskOnEntry, time.Time{}
+	}
+	if b.challenge != engine.AskNever && b.since[b.challenge].IsZero() {
+		b.since[b.challenge] = o.Time
 	}
 }
 
-func (b *browsers) report() Browsers {
-	r := Browsers{Requests: b.requests, DisallowedRequests: b.disallowed, byLine: map[int]int64{}}
+func (b *browsers) addTo(r *report.Report) {
 	byText := map[string]int64{}
+	r.File.BrowserHits = map[int]int64{}
 	for rule, requests := range b.byRule {
-		r.byLine[rule.Line] += requests
-		byText[shorten(rule.String(), maxValue)] += requests
+		r.File.BrowserHits[rule.Line] += requests
+		byText[wording.Shorten(rule.String(), maxValue)] += requests
 	}
-	r.TopRules = topOf(byText)
-	r.Asked, r.Pressed, r.Monitored = b.asked, b.pressed, b.monitored
-	weight := b.visitors.weight()
-	for _, v := range b.visitors.byHash {
-		if !v.disallowed {
-			continue
-		}
-		r.Addresses += weight
-		if v.requests == 1 {
-			r.SeenOnce += weight
-		}
-		if !v.loadedAsset {
-			r.WithoutAssets += weight
-		}
-	}
-	r.logHasAssets = b.assets > 0
-	return r
+	r.Browsers.TopRules = topOf(byText)
+	r.Browsers.Addresses = int64(len(b.addresses.hashes)) * int64(b.addresses.skip+1)
+	r.Browsers.Asked, r.Browsers.Pressed, r.Browsers.Monitored = b.asked, b.pressed, b.monitored
 }
 
-// pagesWithoutAssets counts the disallowed pages that went to addresses that never loaded an image or a style.
-func (b *browsers) pagesWithoutAssets() (pages int64) {
-	for _, v := range b.visitors.byHash {
-		if !v.loadedAsset {
-			pages += int64(v.pages)
-		}
-	}
-	return min(pages*b.visitors.weight(), b.reached) // it may be an estimate
-}
-
-// visitors holds what each address did. Past the limit it keeps every second address, then every fourth, and so on.
-type visitors struct {
+// An addressSet counts addresses. Past its limit it keeps every second one, then every fourth, and so on.
+type addressSet struct {
 	limit  int
-	byHash map[uint64]visitor
+	hashes map[uint64]struct{}
 	skip   uint64 // an address is kept if none of these bits is set in its hash
 }
 
-type visitor struct {
-	pages                   uint32
-	requests                uint8 // up to 2
-	disallowed, loadedAsset bool
-}
-
-func (vs *visitors) add(ip netip.Addr, seen visitor) {
+func (s *addressSet) add(ip netip.Addr) {
 	bytes := ip.As16()
-	hash := xxhash.Sum64(bytes[:])
-	if !ip.IsValid() || hash&vs.skip != 0 {
-		return
+	if hash := xxhash.Sum64(bytes[:]); ip.IsValid() && hash&s.skip == 0 {
+		s.hashes[hash] = struct{}{}
 	}
-	v := vs.byHash[hash]
-	vs.byHash[hash] = visitor{
-		pages:       v.pages + seen.pages,
-		requests:    min(v.requests+seen.requests, 2),
-		disallowed:  v.disallowed || seen.disallowed,
-		loadedAsset: v.loadedAsset || seen.loadedAsset,
-	}
-	if len(vs.byHash) > vs.limit {
-		vs.skip = vs.skip<<1 | 1
-		maps.DeleteFunc(vs.byHash, func(hash uint64, _ visitor) bool { return hash&vs.skip != 0 })
+	if len(s.hashes) > s.limit {
+		s.skip = s.skip<<1 | 1
+		maps.DeleteFunc(s.hashes, func(hash uint64, _ struct{}) bool { return hash&s.skip != 0 })
 	}
 }
-
-// weight is how many addresses each kept one stands for.
-func (vs *visitors) weight() int64 { return int64(vs.skip) + 1 }

@@ -4,6 +4,8 @@ import (
 	"time"
 
 	"github.com/cespare/xxhash/v2"
+
+	"github.com/caddyrobotsenforce/caddy-robots-enforce/internal/audit/wording"
 )
 
 // An access line is dated when its request arrived if it also has a duration, and else when
@@ -57,7 +59,7 @@ func newDeduper(limit int) *deduper {
 
 func bucketKeyOf(r *request) bucketKey {
 	var hash uint64
-	for _, part := range []string{clip(r.Method, methodPrefix), clip(r.target, targetPrefix), clip(r.UserAgent, userAgentPrefix)} {
+	for _, part := range []string{wording.Clip(r.Method, methodPrefix), wording.Clip(r.target, targetPrefix), wording.Clip(r.UserAgent, userAgentPrefix)} {
 		hash = hash*0x9e3779b97f4a7c15 + xxhash.Sum64String(part)
 	}
 	return bucketKey{hash, r.Time.Unix() / secondsPerMinute}
@@ -123,7 +125,7 @@ func (s *pendingSet) remove(b *bucket) {
 	}
 }
 
-func (s *pendingSet) add(o *outcome) {
+func (s *pendingSet) add(o *item) {
 	key := bucketKeyOf(o.request)
 	if s.current[key] == nil {
 		if 2*len(s.current) >= s.limit {

@@ -9,6 +9,7 @@ import (
 	"testing"
 	"time"
 
+	"github.com/caddyrobotsenforce/caddy-robots-enforce/internal/audit/report"
 	"github.com/caddyrobotsenforce/caddy-robots-enforce/internal/testkit"
 )
 
@@ -40,11 +41,11 @@ func traffic(seed uint64) []hit {
 	return hits
 }
 
-func violationsByBot(r *Report) map[string]int64 {
+func violationsByBot(r *report.Report) map[string]int64 {
 	counts := map[string]int64{}
 	for _, b := range r.Bots {
 		if b.Violations > 0 {
-			counts[b.label()] = b.Violations
+			counts[b.Label()] = b.Violations
 		}
 	}
 	return counts
@@ -83,7 +84,9 @@ func TestRequestInBothLogsCountsOnce(t *testing.T) {
 					if both.Requests != int64(len(hits)) {
 						t.Errorf("got %d requests, want %d", both.Requests, len(hits))
 					}
-					lists := func(b Bot) [][]Count { return [][]Count{b.Reasons, b.TopRules, b.TopPaths, b.TopAddresses} }
+					lists := func(b report.Bot) [][]report.Count {
+						return [][]report.Count{b.Reasons, b.TopRules, b.TopPaths, b.TopAddresses}
+					}
 					for i, want := range records.Bots {
 						if got := both.Bots[i]; !reflect.DeepEqual(lists(got), lists(want)) {
 							t.Errorf("got %v, want the records' %v", lists(got), lists(want))

@@ -3,13 +3,17 @@ package audit
 import (
 	"cmp"
 	"fmt"
+	"io"
 	"net/http"
+	"net/http/httptest"
 	"net/netip"
 	"slices"
 	"strings"
 	"testing"
 	"time"
 
+	"github.com/caddyrobotsenforce/caddy-robots-enforce/internal/audit/probe"
+	"github.com/caddyrobotsenforce/caddy-robots-enforce/internal/audit/report"
 	"github.com/caddyrobotsenforce/caddy-robots-enforce/internal/clientip"
 	"github.com/caddyrobotsenforce/caddy-robots-enforce/internal/engine"
 	"github.com/caddyrobotsenforce/caddy-robots-enforce/internal/offline"
@@ -127,7 +131,13 @@ func predicting(t *testing.T, c policy.Config, options engine.Options, robots st
 	}}
 }
 
-func auditOf(config Config) *audit { return newAudit(config, defaultLimits) }
+// An audit is a config with its limits.
+type audit struct {
+	config Config
+	limits limits
+}
+
+func auditOf(config Config) *audit { return &audit{config, defaultLimits} }
 
 func logsOf(texts ...string) (logs []Log) {
 	for i, text := range texts {
@@ -136,14 +146,12 @@ func logsOf(texts ...string) (logs []Log) {
 	return logs
 }
 
-func tryAudit(t *testing.T, a *audit, texts ...string) (*Report, error) {
+func tryAudit(t *testing.T, a *audit, texts ...string) (*report.Report, error) {
 	t.Helper()
-	logs := logsOf(texts...)
-	testkit.Must(t, a.read(t.Context(), logs))
-	return a.report(logs)
+	return runWithin(t.Context(), a.limits, a.config, logsOf(texts...))
 }
 
-func run(t *testing.T, a *audit, logs ...string) *Report {
+func run(t *testing.T, a *audit, logs ...string) *report.Report {
 	t.Helper()
 	r, err := tryAudit(t, a, logs...)
 	testkit.Must(t, err)
@@ -153,30 +161,30 @@ func run(t *testing.T, a *audit, logs ...string) *Report {
 func limited(config Config, lower func(*limits)) *audit {
 	l := defaultLimits
 	lower(&l)
-	return newAudit(config, l)
+	return &audit{config, l}
 }
 
 // scores sums a report's bots up as "name violations/requests".
-func scores(r *Report) string {
+func scores(r *report.Report) string {
 	var parts []string
 	for _, b := range r.Bots {
-		parts = append(parts, fmt.Sprintf("%s %d/%d", b.label(), b.Violations, b.Requests))
+		parts = append(parts, fmt.Sprintf("%s %d/%d", b.Label(), b.Violations, b.Requests))
 	}
 	return strings.Join(parts, ", ")
 }
 
-func wantScores(t *testing.T, r *Report, want string) {
+func wantScores(t *testing.T, r *report.Report, want string) {
 	t.Helper()
 	if got := scores(r); got != want {
 		t.Errorf("got  %s\nwant %s", got, want)
 	}
 }
 
-func hasNote(r *Report, text string) bool {
+func hasNote(r *report.Report, text string) bool {
 	return slices.ContainsFunc(r.Notes, func(note string) bool { return strings.Contains(note, text) })
 }
 
-func wantNote(t *testing.T, r *Report, text string) {
+func wantNote(t *testing.T, r *report.Report, text string) {
 	t.Helper()
 	if !hasNote(r, text) {
 		t.Errorf("no note says %q: %q", text, r.Notes)
@@ -196,3 +204,33 @@ func times(n int, h hit, changes ...func(i int, h *hit)) []hit {
 
 func ownAddress(i int, h *hit) { h.addr = fmt.Sprintf("2001:db8:%x:%x::1", i>>16, i&0xffff) }
 func ownPath(i int, h *hit)    { h.uri += fmt.Sprint(i) }
+
+func count(value string, violations int64) report.Count {
+	return report.Count{Value: value, Violations: violations}
+}
+
+func broken(group, text string, line int, current bool, violations int64) report.Rule {
+	return report.Rule{Group: group, Rule: text, Line: line, Current: current, Violations: violations}
+}
+
+func written(t *testing.T, write func(io.Writer) error) string {
+	t.Helper()
+	var b strings.Builder
+	testkit.Must(t, write(&b))
+	return b.String()
+}
+
+// marking returns the config with a site whose pages all say noindex, but for the front page and /repo/issues/.
+func marking(t *testing.T, config Config) Config {
+	t.Helper()
+	server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		if r.URL.Path != "/" && !strings.HasPrefix(r.URL.Path, "/repo/issues/") {
+			w.Header().Set("X-Robots-Tag", "noindex")
+		}
+	}))
+	t.Cleanup(server.Close)
+	var err error
+	config.Probe, err = probe.New(server.URL, io.Discard)
+	testkit.Must(t, err)
+	return config
+}

@@ -18,6 +18,8 @@ import (
 
 	"github.com/chromedp/chromedp"
 
+	"github.com/caddyrobotsenforce/caddy-robots-enforce/internal/agent"
+	"github.com/caddyrobotsenforce/caddy-robots-enforce/internal/audit/report"
 	"github.com/caddyrobotsenforce/caddy-robots-enforce/internal/engine"
 	"github.com/caddyrobotsenforce/caddy-robots-enforce/internal/policy"
 	"github.com/caddyrobotsenforce/caddy-robots-enforce/internal/testkit"
@@ -47,7 +49,7 @@ func newTab(t *testing.T) *tab {
 	return b
 }
 
-func (b *tab) open(t *testing.T, r *Report, width int64) {
+func (b *tab) open(t *testing.T, r *report.Report, width int64) {
 	t.Helper()
 	b.page.Store(new(written(t, r.WriteHTML)))
 	testkit.Must(t, chromedp.Do(b.ctx, chromedp.EmulateViewport(width, 900), chromedp.Navigate(b.url)))
@@ -67,8 +69,20 @@ func each(selector, value string) string {
 
 func first(selector string) string { return `document.querySelector("` + selector + `")` }
 
+// reportOf returns a report with text from a log in its title, its tables and its lists.
+func reportOf(text string) *report.Report {
+	top := []report.Count{count(text, 1)}
+	return &report.Report{
+		Bots:           []report.Bot{{Name: text, Operator: text, Kind: agent.Crawler, Violations: 1, TopLists: report.TopLists{TopPaths: top}, UserAgents: []string{text}}},
+		Rules:          []report.Rule{{Group: text, Rule: text}},
+		SuggestedRules: []report.NewRule{{Rule: text, Examples: []string{text}}},
+		Advice:         []report.Advice{{Text: text}},
+		Notes:          []string{text}, Headline: text, Hosts: text, Logs: text, Flags: text,
+	}
+}
+
 // reportOfBots returns a report on n bots with made-up names.
-func reportOfBots(t *testing.T, n int) *Report {
+func reportOfBots(t *testing.T, n int) *report.Report {
 	t.Helper()
 	hits := times(n, hit{uri: "/search"}, func(i int, h *hit) { h.agent = fmt.Sprintf("Made%dBot/1.0 (+https://made.example/)", i) })
 	return run(t, auditOf(against(robotsText)), logOf(hits, hit.access))
@@ -77,14 +91,14 @@ func reportOfBots(t *testing.T, n int) *Report {
 func TestPageInChromium(t *testing.T) {
 	b := newTab(t)
 	ctx, open, expect := b.ctx, b.open, b.expect
-	report := run(t, auditOf(against(robotsText)), logOf(slices.Concat(
+	bots := run(t, auditOf(against(robotsText)), logOf(slices.Concat(
 		slices.Repeat([]hit{{agent: python, uri: "/search"}}, 1000),
 		slices.Repeat([]hit{{agent: googlebot, uri: "/private/"}}, 20),
 		slices.Repeat([]hit{{agent: gptBot, uri: "/private/"}}, 3),
 	), hit.combined))
 
 	t.Run("sorting", func(t *testing.T) {
-		open(t, report, 1200)
+		open(t, bots, 1200)
 		for _, step := range []struct{ column, want string }{
 			{"2", "ascending,GPTBot,Googlebot,python-requests"}, // by number, not by text
 			{"2", "descending,python-requests,Googlebot,GPTBot"},
@@ -95,8 +109,16 @@ func TestPageInChromium(t *testing.T) {
 		}
 	})
 
+	t.Run("a family sorts by its pattern alone", func(t *testing.T) {
+		r := reportOf("a")
+		r.Costs = []report.Cost{{Pattern: "/a", Reason: "z"}, {Pattern: "/ab", Reason: "a"}}
+		open(t, r, 1200)
+		testkit.Must(t, chromedp.Do(ctx, chromedp.Click("#families thead th button")))
+		expect(t, each("#families tbody code", "e.textContent"), "/a,/ab")
+	})
+
 	t.Run("a bot's link opens its details", func(t *testing.T) {
-		open(t, report, 1200)
+		open(t, bots, 1200)
 		testkit.Must(t, chromedp.Do(ctx, chromedp.Click(`#offenders a[href="#bot-2"]`), chromedp.WaitVisible("details[open] #bot-2")))
 		expect(t, each("#details details", "e.open"), "false,false,true")
 	})
@@ -114,7 +136,7 @@ func TestPageInChromium(t *testing.T) {
 	})
 
 	t.Run("nothing is fetched", func(t *testing.T) {
-		open(t, report, 1200)
+		open(t, bots, 1200)
 		expect(t, `performance.getEntriesByType("resource").length`, "0")
 		expect(t, each("[src], [href]:not([href^='#'])", "e.src ?? e.href"), "data:,")
 		if n := b.strayRequests.Load(); n != 0 {
@@ -143,10 +165,10 @@ func TestPageAsAnOperatorUsesIt(t *testing.T) {
 	})
 
 	t.Run("the first screen says why the site is slow, and what to do", func(t *testing.T) {
-		r := run(t, auditOf(withoutFile()), logOf(flood(scraper), hit.access))
+		r := run(t, auditOf(marking(t, withoutFile())), logOf(flood(scraper), hit.access))
 		b.open(t, r, 1200)
 		b.expect(t, each(".families li:first-child code, #paste code", "e.getBoundingClientRect().bottom < innerHeight && e.textContent"),
-			"/repo/blame/,Disallow: /repo/blame/,robots_enforce {\n    file /etc/caddy/robots.txt\n    challenge\n}")
+			"/repo/blame/,Disallow: /repo/blame/*/,robots_enforce {\n    file /etc/caddy/robots.txt\n    challenge\n    capacity\n}")
 		b.expect(t, each(".stacks .sender-1", "e.offsetHeight > 50"), strings.Repeat("true,", 6)+"true")
 		b.open(t, r, 360)
 		b.expect(t, each(".scroll, section, html", "e.scrollWidth > e.clientWidth")+".includes(true)", "false")

@@ -1,12 +1,17 @@
 package audit
 
 import (
+	"bytes"
+	"cmp"
 	"errors"
 	"fmt"
 	"slices"
 	"strings"
+	"time"
 
 	"github.com/caddyrobotsenforce/caddy-robots-enforce/internal/accesslog"
+	"github.com/caddyrobotsenforce/caddy-robots-enforce/internal/audit/report"
+	"github.com/caddyrobotsenforce/caddy-robots-enforce/internal/audit/wording"
 	"github.com/caddyrobotsenforce/caddy-robots-enforce/internal/offline"
 )
 
@@ -15,8 +20,8 @@ const maxSkippedLines = 5 // skipped lines whose place is kept
 // lineStats is what reading the logs shows of them.
 type lineStats struct {
 	lines, skipped int64
-	skippedLines   []SkippedLine
-	warnings       sentences
+	skippedLines   []report.SkippedLine
+	warnings       wording.Sentences
 
 	all            byFormat
 	hasUserAgent   bool // in an access line
@@ -28,13 +33,19 @@ type lineStats struct {
 type input struct {
 	lineStats
 
+	names       sample
 	admitted    byFormat
 	hosts       sample
 	withoutHost int64
 	sites       []*offline.Site // that got a request
 
+	masked, proxied int64 // requests whose address is cut short, or a proxy's
+	forwarded       int64 // it is a proxy's, but the line has the client's too
+
 	// The requests that were not admitted.
 	filtered       int64
+	filteredHosts  sample
+	filteredSpan   span
 	ignoredRecords int64 // records, when a config is predicted
 	unhandled      int64 // they do not reach the handler
 	unhandledHosts sample
@@ -51,7 +62,7 @@ func (in *lineStats) skip(file string, bad *accesslog.LineError) {
 	in.skipped++
 	in.skippedRequest = in.skippedRequest || !bad.Foreign()
 	if len(in.skippedLines) < maxSkippedLines {
-		in.skippedLines = append(in.skippedLines, SkippedLine{file, bad.Line, bad.Err.Error()})
+		in.skippedLines = append(in.skippedLines, report.SkippedLine{File: file, Line: bad.Line, Cause: bad.Err.Error()})
 	}
 }
 
@@ -102,7 +113,7 @@ func (in *input) lacksUserAgents() bool { return in.all.accessLines() > 0 && !in
 func (in *input) check(c *Config) error {
 	hasRequests := in.all.requests() > 0
 	switch {
-	case in.refusedNothing():
+	case in.refusedNothing() && !c.WritesFile:
 		return nil
 	case !hasRequests && in.skipped > 0:
 		s := in.skippedLines[0]
@@ -115,7 +126,17 @@ func (in *input) check(c *Config) error {
 		return errors.New("no readable request in the log: it has only other messages, and no access lines or violation records")
 	case in.lacksUserAgents() && in.all[accesslog.Caddy] == in.all.requests():
 		return errors.New("no User-Agent field in any line: keep request>headers>User-Agent in Caddy's log")
-	case c.Route != nil && in.all.accessLines() == 0:
+	case in.filtered == in.all.requests():
+		first, last := in.filteredSpan.times()
+		return fmt.Errorf("--host, --since and --until leave no request: the log has %s for %s, from %s to %s", wording.Plural(in.filtered, "request"),
+			cmp.Or(in.filteredHosts.String(), "no named host"), first.Format(time.RFC3339), last.Format(time.RFC3339))
+	case c.WritesFile && in.admitted.accessLines() == 0:
+		return errors.New("--format robots needs the requests of an access log, and there are none")
+	case c.WritesFile && len(in.hosts.values) > 1 && c.Host == "":
+		return fmt.Errorf("each host has a robots.txt of its own, and the log has several (%s): choose one with --host", in.hosts)
+	case c.WritesFile && !in.everySite(func(s *offline.Site) bool { return bytes.Equal(s.OwnText, in.sites[0].OwnText) }):
+		return errors.New("the sites have different robots.txt files: choose one with --host")
+	case c.predicts() && in.all.accessLines() == 0:
 		return errors.New("--config replays an access log, and these are only violation records: leave it out, or add the access log")
 	}
 	return nil
@@ -123,10 +144,10 @@ func (in *input) check(c *Config) error {
 
 // lineSummary says what became of every line.
 func (in *input) lineSummary(requests int64) string {
-	parts := []string{plural(requests, "request")}
+	parts := []string{wording.Plural(requests, "request")}
 	add := func(n int64, what string) {
 		if n > 0 {
-			parts = append(parts, comma(n)+" "+what)
+			parts = append(parts, wording.Comma(n)+" "+what)
 		}
 	}
 	add(in.admitted.requests()-requests, "repeating a request of the other log")
@@ -135,7 +156,7 @@ func (in *input) lineSummary(requests int64) string {
 	add(in.ignoredRecords, "with violation records, which --config passes over")
 	add(in.all[accesslog.NoRequest], "with the server's other messages")
 	add(in.all[accesslog.NotHTTP], "for connections that sent no HTTP request")
-	return fmt.Sprintf("%s read: %s, %s skipped.", plural(in.lines, "line"), strings.Join(parts, ", "), comma(in.skipped))
+	return fmt.Sprintf("%s read: %s, %s skipped.", wording.Plural(in.lines, "line"), strings.Join(parts, ", "), wording.Comma(in.skipped))
 }
 
 const sampleSize = 3
@@ -150,7 +171,7 @@ func (s *sample) add(value string) {
 	if value == "" || s.hasMore {
 		return
 	}
-	value = shorten(value, maxSample)
+	value = wording.Shorten(value, maxSample)
 	switch {
 	case slices.Contains(s.values, value):
 	case len(s.values) == sampleSize:

@@ -8,7 +8,7 @@ import (
 	"testing"
 	"time"
 
-	"github.com/caddyrobotsenforce/caddy-robots-enforce/internal/costs"
+	"github.com/caddyrobotsenforce/caddy-robots-enforce/internal/audit/report"
 	"github.com/caddyrobotsenforce/caddy-robots-enforce/internal/testkit"
 )
 
@@ -18,7 +18,7 @@ func TestTopListsPastTheirBudget(t *testing.T) {
 		hits = append(hits, hit{agent: gptBot, uri: fmt.Sprint("/private/", i)}, hit{agent: gptBot, uri: "/search"})
 	}
 	log := logOf(hits, hit.combined)
-	want := []Count{{"/private/*", 1000}, {"/search", 1000}}
+	want := []report.Count{count("/private/*", 1000), count("/search", 1000)}
 	if r := run(t, auditOf(against(robotsText)), log); r.Bots[0].Approximate || hasNote(r, "approximate") || !slices.Equal(r.Bots[0].TopPaths, want) {
 		t.Errorf("within the budget, got %+v", r.Bots[0])
 	}
@@ -45,7 +45,7 @@ func TestUnknownNamesPastTheirLimit(t *testing.T) {
 func TestRulesPastTheirLimit(t *testing.T) {
 	log := logOf([]hit{{agent: gptBot, uri: "/private/"}, {agent: gptBot, uri: "/search"}}, hit.combined)
 	r := run(t, limited(against(robotsText), func(l *limits) { l.rules = 1 }), log)
-	if want := []Rule{{other, other, 0, false, 1}, {"*", "Disallow: /private/", 2, true, 1}}; !slices.Equal(r.Rules, want) {
+	if want := []report.Rule{broken(other, other, 0, false, 1), broken("*", "Disallow: /private/", 2, true, 1)}; !slices.Equal(r.Rules, want) {
 		t.Errorf("got %v, want %v", r.Rules, want)
 	}
 	wantNote(t, r, "Past 1 rules")
@@ -86,7 +86,8 @@ func TestTimelineMergesItsPeriods(t *testing.T) {
 func TestMemoryStopsGrowing(t *testing.T) {
 	testkit.Slow(t)
 	const limit = 200
-	a := newAudit(against(robotsText), limits{unknownBots: limit, rules: limit, topValues: 10 * limit, pendingBuckets: limit, suspects: limit, visitors: limit, bufferBytes: 1 << 16})
+	config, l := against(robotsText), limits{unknownBots: limit, rules: limit, topValues: 10 * limit, pendingBuckets: limit, suspects: limit, visitors: limit, bufferBytes: 1 << 16}
+	replay, counter := newReplay(false), newCounter(l, false)
 	padding := strings.Repeat("x", 8<<10)
 	for i := range 4000 { // the identifier's cache has a limit of its own
 		testPolicy.Identify(fmt.Sprintf("Made%dBot/1.0", i))
@@ -103,9 +104,14 @@ func TestMemoryStopsGrowing(t *testing.T) {
 			h.uri, h.reason, h.rule = "/search?"+h.uri, "disallowed", "Disallow: "+h.uri
 			log.WriteString(h.record())
 		}
-		testkit.Must(t, a.read(t.Context(), logsOf(log.String())))
+		_, err := read(t.Context(), &config, l, logsOf(log.String()), func(requests []*request) {
+			for _, r := range requests {
+				counter.add(replay.outcomeOf(t.Context(), r))
+			}
+		})
+		testkit.Must(t, err)
 		log.Reset()
-		a.load.costs, a.load.adding = costs.NewTally(), nil // it has limits, and tests, of its own
+		counter.load.batch = nil // it is for package costs, which has limits, and tests, of its own
 		runtime.GC()
 		var stats runtime.MemStats
 		runtime.ReadMemStats(&stats)
@@ -115,7 +121,8 @@ func TestMemoryStopsGrowing(t *testing.T) {
 	if full-empty > 2<<20 || later-full > 200<<10 {
 		t.Errorf("the heap grew by %d bytes up to the limits, and by %d after", full-empty, later-full)
 	}
-	runtime.KeepAlive(a)
+	runtime.KeepAlive(replay)
+	runtime.KeepAlive(counter)
 }
 
 func TestLongValuesAreCutAfterTheVerdict(t *testing.T) {
@@ -140,7 +147,7 @@ func TestBrowsersAddressesPastTheirLimit(t *testing.T) {
 	log := logOf(times(4000, hit{agent: firefox, uri: "/search"}, ownAddress), hit.combined)
 	a := limited(against(robotsText), func(l *limits) { l.visitors = 600 })
 	r := run(t, a, log)
-	if b := r.Browsers; b.DisallowedRequests != 4000 || b.Addresses < 3600 || b.Addresses > 4400 || len(a.tally.browsers.visitors.byHash) > 600 {
+	if b := r.Browsers; b.DisallowedRequests != 4000 || b.Addresses < 3600 || b.Addresses > 4400 || b.Addresses%8 != 0 {
 		t.Errorf("got %+v", b)
 	}
 	wantNote(t, r, "estimated from a sample")

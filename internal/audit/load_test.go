@@ -9,6 +9,8 @@ import (
 	"testing"
 	"time"
 
+	"github.com/caddyrobotsenforce/caddy-robots-enforce/internal/accesslog"
+	"github.com/caddyrobotsenforce/caddy-robots-enforce/internal/audit/report"
 	"github.com/caddyrobotsenforce/caddy-robots-enforce/internal/engine"
 	"github.com/caddyrobotsenforce/caddy-robots-enforce/internal/policy"
 	"github.com/caddyrobotsenforce/caddy-robots-enforce/internal/testkit"
@@ -67,9 +69,9 @@ func TestNoFloodGetsAnAllClear(t *testing.T) {
 		want string
 	}{
 		"pages":               {flood(scraper), "challenge"},
-		"answered with 502":   {flood(scraper.with(func(h *hit) { h.status, h.took = 502, time.Millisecond })), "challenge; capacity 4"},
-		"given up with 499":   {flood(scraper.with(func(h *hit) { h.status = 499 })), "challenge; capacity 4"},
-		"slow":                {flood(scraper.with(func(h *hit) { h.took = 7 * time.Second })), "challenge; capacity 4"},
+		"answered with 502":   {flood(scraper.with(func(h *hit) { h.status, h.took = 502, time.Millisecond })), "challenge"},
+		"given up with 499":   {flood(scraper.with(func(h *hit) { h.status = 499 })), "challenge"},
+		"slow":                {flood(scraper.with(func(h *hit) { h.took = 7 * time.Second })), "challenge"},
 		"archives":            {flood(archive), "challenge"},
 		"with a stylesheet":   {withStyles(flood(scraper)), "challenge"},
 		"by own links":        {flood(scraper.with(func(h *hit) { h.headers = ownLink })), challengeAlways},
@@ -80,11 +82,12 @@ func TestNoFloodGetsAnAllClear(t *testing.T) {
 		"a script's archives": {flood(archive.with(func(h *hit) { h.agent, h.headers = python, "" })), ""},
 	} {
 		log := logOf(tt.hits, hit.access)
+		tt.want = strings.TrimPrefix(tt.want+"; capacity", "; ")
 		if r := run(t, auditOf(against(forgeRobots)), log); optionsOf(r) != tt.want || len(r.Advice) == 0 || len(r.ProposedRules) > 0 {
 			t.Errorf("%s, disallowed: got %q, want %q", name, r.Advice, tt.want)
 		}
-		want := strings.TrimSuffix("file "+robotsPath+"; "+tt.want, "; ")
-		if r := run(t, auditOf(withoutFile()), log); optionsOf(r) != want {
+		want := "file " + robotsPath + "; " + tt.want
+		if r := run(t, auditOf(marking(t, withoutFile())), log); optionsOf(r) != want {
 			t.Errorf("%s, without a file: got %q, want %q", name, r.Advice, want)
 		}
 	}
@@ -93,14 +96,14 @@ func TestNoFloodGetsAnAllClear(t *testing.T) {
 func TestAFloodThatPassesTheButtonIsNamed(t *testing.T) {
 	hits := flood(scraper.with(func(h *hit) { h.headers = `,"Sec-Fetch-Dest":["empty"],"Sec-Fetch-Site":["same-origin"]` }))
 	r := run(t, auditOf(predicting(t, policy.Config{}, engine.Options{Challenge: engine.AskAlways}, forgeRobots)), logOf(hits, hit.access))
-	if !advises(r, "only capacity") || optionsOf(r) != "" {
+	if !advises(r, "only capacity") || optionsOf(r) != "capacity" {
 		t.Errorf("got %q", r.Advice)
 	}
 }
 
 func TestACalmSiteGetsNoAdvice(t *testing.T) {
 	r := run(t, auditOf(withoutFile()), logOf(people(), hit.access))
-	if len(r.Advice) > 0 || len(r.ProposedRules) > 0 || len(r.Costs) == 0 || r.Block() != "" {
+	if len(r.Advice) > 0 || len(r.ProposedRules) > 0 || len(r.Costs) == 0 || r.Block != "" {
 		t.Errorf("got %q and %v", r.Advice, r.ProposedRules)
 	}
 }
@@ -108,21 +111,22 @@ func TestACalmSiteGetsNoAdvice(t *testing.T) {
 func TestAFloodOnContentIsNamed(t *testing.T) {
 	hits := times(floodSize, scraper.with(func(h *hit) { h.uri = "/books/" }), ownAddress, ownPath)
 	r := run(t, auditOf(withoutFile()), logOf(append(hits, people()...), hit.access))
-	if optionsOf(r) != "" || !advises(r, "/books/* is >99% of the load") {
+	if optionsOf(r) != "capacity" || len(r.SuggestedRules) > 0 {
 		t.Errorf("got %q", r.Advice)
 	}
 }
 
 func TestReportLeadsWithWhatCostsMost(t *testing.T) {
-	r := run(t, auditOf(withoutFile()), logOf(flood(scraper.with(func(h *hit) { h.took, h.headers = 9*time.Second, ownLink })), hit.access))
-	firstScreen := strings.Join(strings.Fields(strings.Join(strings.Split(written(t, r.WriteTable), "\n")[:40], " ")), " ")
+	r := run(t, auditOf(marking(t, withoutFile())), logOf(flood(scraper.with(func(h *hit) { h.took, h.headers = 9*time.Second, ownLink })), hit.access))
+	firstScreen := strings.Join(strings.Fields(strings.Join(strings.Split(written(t, r.WriteTable), "\n")[:45], " ")), " ")
 	for _, want := range []string{
+		"Scrapers and bots cause >99% of the load, so add the proposed rules to robots.txt, and paste the block below. 0 violations",
 		"The application worked for 60 min. Scrapers with a browser's name caused >99% of the load",
-		"overloaded for 7 min: 400 pages took over a second.",
+		"overloaded for 7 minutes: 400 pages took over a second.",
 		"/repo/blame/ >99% 60 min 400 400 0% 100% 0%",
 		"Scrapers |██████▆|",
-		"Disallow: /repo/blame/ 60 min 400 0",
-		"robots_enforce { file /etc/caddy/robots.txt challenge { always } capacity 4 }",
+		"Disallow: /repo/blame/*/ 60 min 400 0",
+		"robots_enforce { file /etc/caddy/robots.txt challenge { always } capacity }",
 	} {
 		if !strings.Contains(firstScreen, want) {
 			t.Errorf("%q is not in\n%s", want, firstScreen)
@@ -132,7 +136,7 @@ func TestReportLeadsWithWhatCostsMost(t *testing.T) {
 
 func TestALogWithoutDurationsIsRankedByRequests(t *testing.T) {
 	r := run(t, auditOf(withoutFile()), logOf(flood(scraper), hit.combined))
-	if !strings.Contains(r.LoadFacts()[0], "no durations") || r.Costs[0].Requests != floodSize || r.ProposedRules[0] != (ProposedRule{"Disallow: /repo/blame/", floodSize, 0, 0}) {
+	if !strings.Contains(r.LoadFacts()[0], "no durations") || r.Costs[0].Requests != floodSize || r.SuggestedRules[0].Rule != "Disallow: /repo/blame/*/" {
 		t.Errorf("got %q and %+v", r.LoadFacts(), r.Costs)
 	}
 }
@@ -145,12 +149,12 @@ func TestPredictionOfAFloodByOwnLinks(t *testing.T) {
 		prediction, options string
 		asked               int64
 	}{
-		engine.AskOnEntry: {"0 in 0 s, 460 in 202 s, 400 in 200 s, 1, 1", challengeAlways, 0},
+		engine.AskOnEntry: {"0 in 0 s, 460 in 202 s, 400 in 200 s, 1, 1", challengeAlways + "; capacity", 0},
 		engine.AskAlways:  {"400 in 200 s, 60 in 2 s, 0 in 0 s, 1, 0", "", floodSize},
 	} {
 		r := run(t, auditOf(predicting(t, policy.Config{}, engine.Options{Challenge: mode}, forgeRobots)), logOf(hits, hit.access))
 		p := r.Prediction
-		work := func(w Work) string { return fmt.Sprintf("%d in %.0f s", w.Requests, w.Seconds+0.1) }
+		work := func(w report.Work) string { return fmt.Sprintf("%d in %.0f s", w.Requests, w.Seconds+0.1) }
 		got := fmt.Sprintf("%s, %s, %s, %d, %d", work(p.Stopped), work(p.Passed), work(p.PassedDisallowed), p.StoppedInLog, p.NoLongerStopped)
 		if got != want.prediction || optionsOf(r) != want.options || r.Browsers.Asked != want.asked {
 			t.Errorf("got %s, %q and %d asked; want %v", got, r.Advice, r.Browsers.Asked, want)
@@ -169,7 +173,7 @@ func TestAConfigThatDropsTheChallengeIsWarned(t *testing.T) {
 func TestADroppedPageSavesNoTime(t *testing.T) {
 	call := hit{agent: python, uri: "/search", headers: `,"Accept":["application/json"]`, contentType: "text/html", took: time.Second}
 	p := run(t, auditOf(predicting(t, policy.Config{}, engine.Options{}, robotsText)), call.access()).Prediction
-	if p.Stopped != (Work{1, 0}) || p.Passed != (Work{0, 1}) {
+	if p.Stopped != (report.Work{Requests: 1}) || p.Passed != (report.Work{Seconds: 1}) {
 		t.Errorf("got %+v", p)
 	}
 }
@@ -201,45 +205,8 @@ func TestTopPathsAreFamiliesInEveryLog(t *testing.T) {
 	hits := flood(hit{agent: gptBot, uri: scraper.uri, reason: "disallowed", status: 403})
 	for _, format := range []func(hit) string{hit.access, hit.record} {
 		got := run(t, auditOf(against(forgeRobots)), logOf(hits, format)).Bots[0].TopPaths
-		if want := []Count{{"/repo/blame/", floodSize}}; !slices.Equal(got, want) {
+		if want := []report.Count{count("/repo/blame/", floodSize)}; !slices.Equal(got, want) {
 			t.Errorf("got %v, want %v", got, want)
-		}
-	}
-}
-
-func TestCapacityIsWhatTheApplicationCopedWith(t *testing.T) {
-	// minute keeps the application busy with some requests at once.
-	minute := func(o *overload, at time.Duration, atOnce int, took time.Duration, status int, target string) {
-		r := &request{target: target}
-		r.Time, r.Status, r.AppTime, r.HasAppTime = noon.Add(at*time.Minute), status, took, true
-		for range atOnce * int(time.Minute/took) {
-			o.add(r, false, false)
-		}
-	}
-	const usual = 200 * time.Millisecond
-	for workers, want := range map[int]int{1: 4, 4: 8, 16: 32} {
-		var o overload
-		for i := range 10 {
-			atOnce := 1 << i
-			minute(&o, time.Duration(i), atOnce, usual*time.Duration(max(10, 9*atOnce/workers))/10, 200, "/")
-		}
-		if got := o.report().capacity; got != want {
-			t.Errorf("%d workers: got %d, want %d", workers, got, want)
-		}
-	}
-	for name, add := range map[string]func(*overload){
-		"busy but quick":  func(o *overload) { minute(o, 0, 50, usual, 200, "/") },
-		"slow but idle":   func(o *overload) { minute(o, 0, 1, time.Second, 200, "/") },
-		"slow downloads":  func(o *overload) { minute(o, 0, 50, 30*time.Second, 200, "/a.iso") },
-		"a short restart": func(o *overload) { minute(o, 0, 1, 2*time.Second, 502, "/") },
-		"some clients leave": func(o *overload) {
-			minute(o, 0, 1, time.Second, 499, "/")
-			minute(o, 0, 4, usual, 200, "/")
-		},
-	} {
-		var o overload
-		if add(&o); o.report().capacity != 0 {
-			t.Errorf("%s: got %+v", name, o.found)
 		}
 	}
 }
@@ -247,7 +214,7 @@ func TestCapacityIsWhatTheApplicationCopedWith(t *testing.T) {
 func TestAFileThatWasNotGivenIsMissed(t *testing.T) {
 	for status, want := range map[int]bool{200: true, 404: false} {
 		r := run(t, auditOf(withoutFile()), hit{agent: gptBot, uri: "/robots.txt", status: status}.combined())
-		if (len(r.Warnings) > 0) != want || advises(r, "--robots") != want {
+		if (len(r.Warnings) > 0) != want || advises(r, "--site") != want {
 			t.Errorf("%d: got %q and %q", status, r.Warnings, r.Advice)
 		}
 	}
@@ -270,5 +237,64 @@ func TestWhatLooksLikeAnAPI(t *testing.T) {
 				t.Errorf("got %q, want %q", got, prefix+api)
 			}
 		}
+	}
+}
+
+func TestWhatCountsAsOverload(t *testing.T) {
+	// minute keeps the application busy with some requests at once.
+	minute := func(o *overload, atOnce int, took time.Duration, status int, target string) {
+		r := &request{target: target}
+		r.Format, r.Time, r.Status, r.AppTime, r.HasAppTime = accesslog.Caddy, noon, status, took, true
+		for range atOnce * int(time.Minute/took) {
+			o.add(r, false, false)
+		}
+	}
+	const usual = 200 * time.Millisecond
+	for name, tt := range map[string]struct {
+		add     func(*overload)
+		minutes int64
+	}{
+		"slow and busy":   {func(o *overload) { minute(o, 4, 2*time.Second, 200, "/") }, 1},
+		"clients give up": {func(o *overload) { minute(o, 50, 30*time.Second, 0, "/") }, 1},
+		"empty answers":   {func(o *overload) { minute(o, 1, usual, 0, "/") }, 0},
+		"busy but quick":  {func(o *overload) { minute(o, 50, usual, 200, "/") }, 0},
+		"slow but idle":   {func(o *overload) { minute(o, 1, time.Second, 200, "/") }, 0},
+		"slow downloads":  {func(o *overload) { minute(o, 50, 30*time.Second, 200, "/a.iso") }, 0},
+		"a short restart": {func(o *overload) { minute(o, 1, 2*time.Second, 502, "/") }, 0},
+		"some clients leave": {func(o *overload) {
+			minute(o, 1, time.Second, 499, "/")
+			minute(o, 4, usual, 200, "/")
+		}, 0},
+	} {
+		var o overload
+		if tt.add(&o); o.report().Minutes != tt.minutes {
+			t.Errorf("%s: got %+v", name, o.found)
+		}
+	}
+}
+
+func TestAdviceLeavesOutWhatCameBeforeTheChallenge(t *testing.T) {
+	for headers, fields := range map[string]string{typedIn: "", ownLink: `,"robots_passed":"own_link"`} {
+		before := flood(scraper.with(func(h *hit) { h.headers, h.fields = headers, fields }))
+		after := times(20, hit{agent: firefox, uri: "/repo/blame/a", at: time.Hour, headers: headers, challenge: asked, status: 403}, ownAddress)
+		r := run(t, auditOf(against(forgeRobots)), logOf(append(before, after...), hit.access))
+		if optionsOf(r) != "capacity" || advises(r, "button") {
+			t.Errorf("got %q", r.Advice)
+		}
+	}
+}
+
+func TestAFullQueueShowsTheButtonToo(t *testing.T) {
+	hits := append(flood(scraper), hit{agent: firefox, uri: "/", challenge: asked, status: 503, fields: `,"robots_queue":"turned_away"`})
+	r := run(t, auditOf(against(forgeRobots)), logOf(hits, hit.access))
+	if optionsOf(r) != "challenge" || r.Browsers.Asked != 1 || r.Browsers.Monitored != 0 {
+		t.Errorf("got %q and %+v", r.Advice, r.Browsers)
+	}
+}
+
+func TestAFloodIsNamedWhereCapacityIsOnAlready(t *testing.T) {
+	hits := times(floodSize, scraper.with(func(h *hit) { h.uri, h.fields = "/books/", `,"robots_waited":0.1` }), ownAddress, ownPath)
+	if r := run(t, auditOf(withoutFile()), logOf(append(hits, people()...), hit.access)); r.Block != "" || !advises(r, "Keep capacity") {
+		t.Errorf("got %q", r.Advice)
 	}
 }

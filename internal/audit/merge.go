@@ -198,8 +198,8 @@ func (m *merger) ended(s *logCursor, err error) error {
 	if !isDamaged && !errors.Is(err, io.EOF) {
 		return fmt.Errorf("reading %s: %w", s.Name, err)
 	}
-	m.stats.warnings.add(isDamaged, "%s %v, so only the lines before that point count.", s.Name, err)
-	m.stats.warnings.add(!isDamaged && s.hasBadLine && !s.hasGoodLine, "%s has no readable line.", s.Name)
+	m.stats.warnings.Add(isDamaged, "%s %v, so only the lines before that point count.", s.Name, err)
+	m.stats.warnings.Add(!isDamaged && s.hasBadLine && !s.hasGoodLine, "%s has no readable line.", s.Name)
 	return nil
 }
 

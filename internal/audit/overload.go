@@ -1,10 +1,12 @@
 package audit
 
 import (
-	"math"
-	"math/bits"
 	"net/http"
 	"time"
+
+	"github.com/caddyrobotsenforce/caddy-robots-enforce/internal/accesslog"
+	"github.com/caddyrobotsenforce/caddy-robots-enforce/internal/audit/report"
+	"github.com/caddyrobotsenforce/caddy-robots-enforce/internal/httpstatus"
 )
 
 // What it takes to call a minute overloaded, and a log.
@@ -13,44 +15,30 @@ const (
 	minFailedInMinute = 5
 	minPagesInMinute  = 10
 	minTroubled       = 50 // requests in all such minutes
-)
+	failedShare       = 0.1
+	minAtOnce         = 2 // on average, for slow pages to be a matter of load
 
-const (
-	// minCapacity is advised where the log does not show that the application copes with more.
-	minCapacity = 4
 	// longestWork caps the time of one request, since beyond it the client is likely the slow one.
 	longestWork = 10 * time.Second
-	// quickPage is a time that counts as no slowing down, however quick the application is when it is idle.
-	quickPage = 100 * time.Millisecond
-
-	// statusClientClosed is what nginx and Caddy log when the client gives up.
-	statusClientClosed = 499
 )
 
-// overload finds the minutes in which the application failed or was slow under load, and how much it copes with.
-// It takes requests in order of arrival.
+// overload finds the minutes in which the application failed or was slow under load. It takes requests in order of arrival.
 type overload struct {
 	minute  int64 // in Unix time, of current
 	current minuteLoad
-	found   overloadReport
-	// pages holds at index i the pages of the minutes in which the application worked on up to 1<<i requests at once.
-	pages [16]Work
+	found   report.Overload
 }
 
 type minuteLoad struct {
-	requests, failed, slow int64
-	busy                   time.Duration // the time of all its requests together
-	pages                  Work
-}
-
-type overloadReport struct {
-	minutes, failed, slow int64
-	capacity              int // 0 unless the log shows overload
+	requests, failed, pages, slow int64
+	busy, onPages                 time.Duration // the time of all its requests together, and of the pages
 }
 
 func (r *request) failedUnderLoad() bool {
 	switch r.Status {
-	case statusClientClosed, http.StatusBadGateway, http.StatusServiceUnavailable, http.StatusGatewayTimeout:
+	case 0: // Caddy logs this where the client left, and where a handler had nothing to write
+		return r.Format == accesslog.Caddy && r.AppTime >= slowPage
+	case httpstatus.ClientLeft, http.StatusBadGateway, http.StatusServiceUnavailable, http.StatusGatewayTimeout:
 		return true
 	}
 	return false
@@ -72,7 +60,8 @@ func (o *overload) add(r *request, isAsset, isCall bool) {
 	case r.failedUnderLoad():
 		m.failed++
 	case r.HasAppTime && !isCall && r.gotPage(): // a download or a long poll is slow by nature
-		m.pages.add(min(r.AppTime, longestWork).Seconds())
+		m.pages++
+		m.onPages += min(r.AppTime, longestWork)
 		if r.AppTime >= slowPage {
 			m.slow++
 		}
@@ -82,45 +71,19 @@ func (o *overload) add(r *request, isAsset, isCall bool) {
 func (o *overload) endMinute() {
 	m := o.current
 	o.current = minuteLoad{}
-	atOnce := m.busy.Minutes() // on average
-	isFailing := m.failed >= minFailedInMinute && 10*m.failed >= m.requests
-	isSlow := atOnce >= 2 && m.pages.Requests >= minPagesInMinute && m.pages.mean() >= slowPage.Seconds()
+	isFailing := m.failed >= minFailedInMinute && float64(m.failed) >= failedShare*float64(m.requests)
+	isSlow := m.busy >= minAtOnce*time.Minute && m.pages >= minPagesInMinute && m.onPages >= time.Duration(m.pages)*slowPage
 	if isFailing || isSlow {
-		o.found.minutes++
-		o.found.failed += m.failed
-		o.found.slow += m.slow
-		return
+		o.found.Minutes++
+		o.found.Failed += m.failed
+		o.found.Slow += m.slow
 	}
-	level := &o.pages[min(bits.Len(uint(max(math.Ceil(atOnce), 1))-1), len(o.pages)-1)]
-	level.Requests += m.pages.Requests
-	level.Seconds += m.pages.Seconds
 }
 
-func (w *Work) mean() float64 { return w.Seconds / float64(w.Requests) }
-
-func (o *overload) report() overloadReport {
+func (o *overload) report() report.Overload {
 	o.endMinute()
-	if o.found.failed+o.found.slow < minTroubled {
-		return overloadReport{}
+	if o.found.Failed+o.found.Slow < minTroubled {
+		return report.Overload{}
 	}
-	o.found.capacity = o.capacity()
 	return o.found
-}
-
-// capacity returns the most requests at once, as a power of two, under which pages took at most twice their usual time.
-func (o *overload) capacity() int {
-	capacity, limit := minCapacity, 0.0
-	for i, level := range o.pages {
-		if level.Requests < minPagesInMinute {
-			continue
-		}
-		if limit == 0 {
-			limit = max(2*level.mean(), quickPage.Seconds())
-		}
-		if level.mean() > limit {
-			break
-		}
-		capacity = max(capacity, 1<<i)
-	}
-	return capacity
 }

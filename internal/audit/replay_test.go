@@ -7,6 +7,7 @@ import (
 	"testing"
 	"time"
 
+	"github.com/caddyrobotsenforce/caddy-robots-enforce/internal/audit/report"
 	"github.com/caddyrobotsenforce/caddy-robots-enforce/internal/engine"
 	"github.com/caddyrobotsenforce/caddy-robots-enforce/internal/policy"
 	"github.com/caddyrobotsenforce/caddy-robots-enforce/internal/store"
@@ -49,7 +50,7 @@ func TestLogsAreMergedByTime(t *testing.T) {
 	one, two := at(0, "/")+at(20, "/")+at(90, "/"), at(10, "/trap/")+at(30, "/")
 	for _, logs := range [][]string{{one, two}, {two, one}} {
 		r := run(t, limited(trapping(t), func(l *limits) { l.bufferBytes = 1 }), logs...)
-		if want := []Count{{"trap", 1}, {"banned", 2}}; !slices.Equal(r.Bots[0].Reasons, want) {
+		if want := []report.Count{count("trap", 1), count("banned", 2)}; !slices.Equal(r.Bots[0].Reasons, want) {
 			t.Errorf("got %v, want %v", r.Bots[0].Reasons, want)
 		}
 	}
@@ -112,10 +113,10 @@ func TestAccessLinesAreCreditedToTheRuleThatRefusedThem(t *testing.T) {
 	}
 	for name, tt := range map[string]struct {
 		hits []hit
-		want []Rule
+		want []report.Rule
 	}{
-		"the trap, in the served file": {[]hit{refused("trap", "/private/", "")}, []Rule{{"*", "Disallow: /private/", 2, true, 1}}},
-		"a line that the file lacks":   {[]hit{refused("disallowed", "/search", shutOut)}, []Rule{{"GPTBot", "Disallow: /", 9, false, 1}}},
+		"the trap, in the served file": {[]hit{refused("trap", "/private/", "")}, []report.Rule{broken("*", "Disallow: /private/", 2, true, 1)}},
+		"a line that the file lacks":   {[]hit{refused("disallowed", "/search", shutOut)}, []report.Rule{broken("GPTBot", "Disallow: /", 9, false, 1)}},
 		"one that is not logged":       {[]hit{refused("disallowed", "/", ""), refused("disallowed", "/search", "")}, nil},
 		"exempt":                       {[]hit{{agent: gptBot, uri: "/search", fields: `,"robots_passed":"exempt"`}}, nil},
 	} {
@@ -175,16 +176,13 @@ func TestWhatGotThrough(t *testing.T) {
 	), hit.access))
 
 	b := r.Browsers
-	if got := fmt.Sprint(b.Requests, b.DisallowedRequests, b.Addresses, b.SeenOnce, b.WithoutAssets, b.TopRules); got != "77 74 74 72 73 [{Disallow: /private/ 72} {Disallow: /search 2}]" {
+	if got := fmt.Sprint(b.Requests, b.DisallowedRequests, b.Addresses, b.TopRules); got != "77 74 74 [{Disallow: /private/ 72} {Disallow: /search 2}]" {
 		t.Errorf("got %s", got)
 	}
-	for c, want := range map[category]string{misbehaved: "", notRefused: "Wget 500 50 kB", inGrace: "GPTBot 16 0 B", behaved: "Googlebot 0 0 B"} {
-		var got string
-		for _, b := range r.botsIn(c) {
-			got += fmt.Sprint(b.Name, " ", b.DisallowedRequests, " ", b.taken())
-		}
-		if got != want {
-			t.Errorf("got %q, want %q", got, want)
+	table := strings.Join(strings.Fields(written(t, r.WriteTable)), " ")
+	for _, want := range []string{"TOP PATH Wget tool 500 500 50 kB", "Refused in grace (requests) GPTBot (16)", "behaved (requests) Googlebot (1)"} {
+		if !strings.Contains(table, want) {
+			t.Errorf("%q is not in %s", want, table)
 		}
 	}
 	if r.Violations != 0 || len(r.Suspects) != 0 {
@@ -197,7 +195,7 @@ func TestAskedAgainstPressed(t *testing.T) {
 	ask, press := page, page
 	ask.challenge, ask.status, press.challenge = asked, 403, pressed
 	b := run(t, auditOf(against(robotsText)), logOf([]hit{ask, ask, press, page}, hit.access)).Browsers
-	if b.Asked != 2 || b.Pressed != 1 || b.DisallowedRequests != 3 || b.Predicted {
+	if b.Asked != 2 || b.Pressed != 1 || b.DisallowedRequests != 3 {
 		t.Errorf("as logged: got %+v", b)
 	}
 
@@ -205,7 +203,7 @@ func TestAskedAgainstPressed(t *testing.T) {
 	link.headers = strings.Replace(page.headers, "none", "same-origin", 1)
 	config := predicting(t, policy.Config{}, engine.Options{Challenge: engine.AskOnEntry}, robotsText)
 	b = run(t, auditOf(config), logOf([]hit{page, link, page}, hit.access)).Browsers
-	if b.Asked != 2 || !b.Predicted {
+	if b.Asked != 2 {
 		t.Errorf("by replay: got %+v", b)
 	}
 }

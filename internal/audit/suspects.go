@@ -8,6 +8,8 @@ import (
 
 	"github.com/cespare/xxhash/v2"
 
+	"github.com/caddyrobotsenforce/caddy-robots-enforce/internal/audit/report"
+	"github.com/caddyrobotsenforce/caddy-robots-enforce/internal/audit/wording"
 	"github.com/caddyrobotsenforce/caddy-robots-enforce/internal/clientip"
 	"github.com/caddyrobotsenforce/caddy-robots-enforce/internal/policy"
 )
@@ -23,7 +25,7 @@ type suspects struct {
 }
 
 type candidate struct {
-	Suspect
+	report.Suspect
 	paths []uint64 // hashes, up to suspectPaths
 }
 
@@ -55,18 +57,18 @@ func (s *suspects) start(r *request) {
 		s.overflowed = true
 		return
 	}
-	suspect := Suspect{Address: r.address.IP.String(), UserAgent: strings.Clone(shorten(r.UserAgent, maxSample))}
+	suspect := report.Suspect{Address: r.address.IP.String(), UserAgent: strings.Clone(wording.Shorten(r.UserAgent, maxSample))}
 	s.candidates[r.address.IP] = &candidate{Suspect: suspect}
 }
 
-func (s *suspects) report() []Suspect {
-	list := []Suspect{}
+func (s *suspects) report() []report.Suspect {
+	list := []report.Suspect{}
 	for _, c := range s.candidates {
 		if len(c.paths) == suspectPaths {
 			list = append(list, c.Suspect)
 		}
 	}
-	slices.SortFunc(list, func(a, b Suspect) int {
+	slices.SortFunc(list, func(a, b report.Suspect) int {
 		return cmp.Or(cmp.Compare(b.DisallowedRequests, a.DisallowedRequests), cmp.Compare(a.Address, b.Address))
 	})
 	return list

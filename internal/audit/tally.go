@@ -8,11 +8,12 @@ import (
 
 	"github.com/caddyrobotsenforce/caddy-robots-enforce/internal/accesslog"
 	"github.com/caddyrobotsenforce/caddy-robots-enforce/internal/agent"
+	"github.com/caddyrobotsenforce/caddy-robots-enforce/internal/audit/report"
+	"github.com/caddyrobotsenforce/caddy-robots-enforce/internal/audit/wording"
 	"github.com/caddyrobotsenforce/caddy-robots-enforce/internal/costs"
 	"github.com/caddyrobotsenforce/caddy-robots-enforce/internal/engine"
 	"github.com/caddyrobotsenforce/caddy-robots-enforce/internal/offline"
 	"github.com/caddyrobotsenforce/caddy-robots-enforce/internal/policy"
-	"github.com/caddyrobotsenforce/caddy-robots-enforce/robotstxt"
 )
 
 // other stands for the bots and rules past their limits.
@@ -29,7 +30,7 @@ type tally struct {
 	bots        map[botID]*bot
 	unknownBots int
 	rules       map[ruleID]*rule
-	browsers    browsers
+	browsers    struct{ requests, disallowed int64 }
 	apis        *topList // the API prefixes at which a program that got an answer would be refused
 
 	mergedBots, mergedRules bool
@@ -51,7 +52,7 @@ type bot struct {
 	requests, disallowed, graceRefusals int64
 	byReason                            map[engine.Reason]int64
 	delayBreaches                       int64 // by replay
-	disallowedBytes                     int64 // bytes
+	disallowedBytes                     int64
 
 	answers                           answers
 	mayBeShutOut                      bool // the handler refused it a path that the file allows
@@ -101,14 +102,13 @@ func newTally(l limits) *tally {
 		bots:     map[botID]*bot{},
 		rules:    map[ruleID]*rule{},
 	}
-	t.browsers = browsers{byRule: map[robotstxt.Rule]int64{}, visitors: visitors{limit: l.visitors, byHash: map[uint64]visitor{}}}
 	t.apis = t.tops.newList()
 	return t
 }
 
 // bot finds or makes a bot's counts. Made-up names, however many, never crowd out a known client.
 func (t *tally) bot(site *offline.Site, id botID, operator string) *bot {
-	id.name = clip(id.name, maxName)
+	id.name = wording.Clip(id.name, maxName)
 	if b := t.bots[id]; b != nil {
 		return b
 	}
@@ -126,7 +126,7 @@ func (t *tally) bot(site *offline.Site, id botID, operator string) *bot {
 		t.bots[id] = &bot{
 			botID:       id,
 			known:       known,
-			operator:    strings.Clone(clip(operator, maxName)),
+			operator:    strings.Clone(wording.Clip(operator, maxName)),
 			byReason:    map[engine.Reason]int64{},
 			violating:   t.tops.newRequestLists(),
 			tooSoon:     t.tops.newRequestLists(),
@@ -138,7 +138,7 @@ func (t *tally) bot(site *offline.Site, id botID, operator string) *bot {
 
 // rule finds or makes a rule's counts.
 func (t *tally) rule(group, text string) *rule {
-	id := ruleID{clip(group, maxName), shorten(text, maxValue)}
+	id := ruleID{wording.Clip(group, maxName), wording.Shorten(text, maxValue)}
 	if t.rules[id] == nil && len(t.rules) >= t.limits.rules {
 		id, t.mergedRules = ruleID{other, other}, true
 	}
@@ -150,7 +150,7 @@ func (t *tally) rule(group, text string) *rule {
 }
 
 // count counts a request.
-func (t *tally) count(o *outcome) {
+func (t *tally) count(o *item) {
 	t.requests++
 	t.timeline.cover(o.Time.Unix())
 	if o.kind == agent.Browser {
@@ -185,7 +185,7 @@ func (t *tally) count(o *outcome) {
 	}
 }
 
-func (t *tally) countViolation(o *outcome) {
+func (t *tally) countViolation(o *item) {
 	b, unix := o.bot, o.Time.Unix()
 	b.byReason[o.reason]++
 	b.violated.extend(unix)
@@ -198,7 +198,7 @@ func (t *tally) countViolation(o *outcome) {
 }
 
 // countBreach counts a request that came sooner than its Crawl-delay, whether or not that is enforced.
-func (t *tally) countBreach(o *outcome, delay *rule) {
+func (t *tally) countBreach(o *item, delay *rule) {
 	o.bot.delayBreaches++
 	delay.delayBreaches++
 	if o.reason != engine.CrawlDelay {
@@ -207,7 +207,7 @@ func (t *tally) countBreach(o *outcome, delay *rule) {
 }
 
 // countAnswer counts what only an access line tells of a request.
-func (t *tally) countAnswer(o *outcome) {
+func (t *tally) countAnswer(o *item) {
 	b := o.bot
 	b.inAccessLog = true
 	if policy.IsRobotsFile(o.target) {
@@ -223,7 +223,7 @@ func (t *tally) countAnswer(o *outcome) {
 
 	switch {
 	case !o.disallowed:
-		if !o.named && !o.isRefused() && o.excuse == engine.NoExcuse {
+		if !o.ruling.Named && !o.isRefused() && o.excuse == engine.NoExcuse {
 			b.answers.allowedUnnamed++
 		}
 		if isToolOrApp(b.kind) && o.gotPage() {
@@ -245,43 +245,50 @@ func (t *tally) countAnswer(o *outcome) {
 	}
 }
 
-// report returns the counts, without the sentences about them.
-func (t *tally) report(families *costs.Result) *Report {
-	r := &Report{Requests: t.requests, Bots: []Bot{}, Rules: []Rule{}, Browsers: t.browsers.report()}
+// report returns the counts, without the sentences about them, and each bot again with the evidence for advice.
+func (t *tally) report(families *costs.Result) (r *report.Report, clients []client) {
+	r = &report.Report{Requests: t.requests, Bots: []report.Bot{}, Rules: []report.Rule{}}
+	r.Browsers.Requests, r.Browsers.DisallowedRequests = t.browsers.requests, t.browsers.disallowed
 	r.FirstSeen, r.LastSeen = t.timeline.span.times()
 	r.Timeline = t.timeline.report(&t.violations)
 	for _, b := range t.bots {
-		if b.requests == 0 {
-			continue
+		if b.requests > 0 {
+			c := b.report(families)
+			c.Timeline = t.timeline.countsOf(&b.violations)
+			clients = append(clients, c)
 		}
-		bot := b.report(families)
-		bot.timeline = t.timeline.countsOf(&b.violations)
-		r.Bots = append(r.Bots, bot)
-		r.Violations += bot.Violations
 	}
-	slices.SortFunc(r.Bots, Bot.compare)
+	slices.SortFunc(clients, func(a, b client) int {
+		return cmp.Or(cmp.Compare(b.Violations, a.Violations), cmp.Compare(b.Requests, a.Requests),
+			cmp.Compare(a.Label(), b.Label()), cmp.Compare(a.Kind, b.Kind))
+	})
+	for _, c := range clients {
+		r.Bots = append(r.Bots, c.Bot)
+		r.Violations += c.Violations
+	}
 
-	r.hits = map[int]int64{}
+	r.File.Hits = map[int]int64{}
 	for _, rule := range t.rules {
 		if rule.text == other {
 			rule.line, rule.isCurrent = 0, false
 		}
 		if rule.isCurrent {
-			r.hits[rule.line] += max(rule.violations, rule.delayBreaches)
+			r.File.Hits[rule.line] += max(rule.violations, rule.delayBreaches)
 		}
 		if rule.violations > 0 {
-			r.Rules = append(r.Rules, Rule{rule.group, rule.text, rule.line, rule.isCurrent, rule.violations})
+			r.Rules = append(r.Rules, report.Rule{Group: rule.group, Rule: rule.text, Line: rule.line, Current: rule.isCurrent, Violations: rule.violations})
 		}
 	}
-	slices.SortFunc(r.Rules, func(a, b Rule) int {
+	slices.SortFunc(r.Rules, func(a, b report.Rule) int {
 		return cmp.Or(cmp.Compare(b.Violations, a.Violations), cmp.Compare(a.Line, b.Line),
 			cmp.Compare(a.Group, b.Group), cmp.Compare(a.Rule, b.Rule))
 	})
-	return r
+	return r, clients
 }
 
-func (b *bot) report(families *costs.Result) Bot {
-	r := Bot{
+func (b *bot) report(families *costs.Result) client {
+	r := client{answers: b.answers}
+	r.Bot = report.Bot{
 		Name:               b.name,
 		Kind:               b.kind,
 		Operator:           b.operator,
@@ -291,7 +298,7 @@ func (b *bot) report(families *costs.Result) Bot {
 		// The replay finds again the breaches that the handler logged.
 		CrawlDelayBreaches: max(b.delayBreaches, b.byReason[engine.CrawlDelay]),
 
-		Reasons:     []Count{},
+		Reasons:     []report.Count{},
 		TopLists:    b.violating.report(families),
 		Approximate: b.violating.isApproximate() || b.tooSoon.isApproximate() || b.passedPaths.forgotten > 0,
 		UserAgents:  append([]string{}, b.userAgents.values...),
@@ -299,8 +306,7 @@ func (b *bot) report(families *costs.Result) Bot {
 		Hosts:         b.hosts.String(),
 		GraceRefusals: b.graceRefusals,
 		PassedPaths:   b.passedPaths.reportFamilies(families),
-
-		answers: b.answers,
+		Spare:         spareLine(b.name),
 	}
 	if paths := b.violating.paths.report(); len(paths) > 0 {
 		r.topPath = paths[0]
@@ -308,14 +314,14 @@ func (b *bot) report(families *costs.Result) Bot {
 	r.FirstSeen, r.LastSeen = b.seen.times()
 	r.FirstViolation, r.LastViolation = b.violated.times()
 	for _, reason := range slices.Sorted(maps.Keys(b.byReason)) {
-		r.Reasons = append(r.Reasons, Count{reason.String(), b.byReason[reason]})
+		r.Reasons = append(r.Reasons, report.Count{Value: reason.String(), Violations: b.byReason[reason]})
 		r.Violations += b.byReason[reason]
 	}
 	if lists := b.tooSoon.report(families); len(lists.TopRules) > 0 {
 		r.TooSoon = &lists
 	}
 	if b.inAccessLog {
-		r.Traffic = &Traffic{float64(r.Violations) / float64(r.Requests), b.disallowedBytes, b.fetchedRobots}
+		r.Traffic = &report.Traffic{ViolationShare: float64(r.Violations) / float64(r.Requests), DisallowedBytes: b.disallowedBytes, FetchedRobotsTxt: b.fetchedRobots}
 	}
 	return r
 }

@@ -3,6 +3,8 @@ package audit
 import (
 	"slices"
 	"time"
+
+	"github.com/caddyrobotsenforce/caddy-robots-enforce/internal/audit/report"
 )
 
 const (
@@ -61,11 +63,11 @@ func (t *timeline) cover(unix int64) {
 func (t *timeline) periods() int64 { return t.span.last/t.step - t.span.first/t.step + 1 }
 
 // report returns the periods, with the violations in each.
-func (t *timeline) report(violations *series) Timeline {
+func (t *timeline) report(violations *series) report.Timeline {
 	if !t.span.started {
-		return Timeline{StepSeconds: t.step, Violations: []int64{}}
+		return report.Timeline{StepSeconds: t.step, Violations: []int64{}}
 	}
-	return Timeline{time.Unix(t.span.first/t.step*t.step, 0).UTC(), t.step, t.countsOf(violations)}
+	return report.Timeline{Start: time.Unix(t.span.first/t.step*t.step, 0).UTC(), StepSeconds: t.step, Violations: t.countsOf(violations)}
 }
 
 // countsOf returns the count of a series in each period.

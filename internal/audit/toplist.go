@@ -7,6 +7,8 @@ import (
 
 	"github.com/cespare/xxhash/v2"
 
+	"github.com/caddyrobotsenforce/caddy-robots-enforce/internal/audit/report"
+	"github.com/caddyrobotsenforce/caddy-robots-enforce/internal/audit/wording"
 	"github.com/caddyrobotsenforce/caddy-robots-enforce/internal/costs"
 )
 
@@ -18,7 +20,7 @@ const (
 
 // A topList counts each value, to find the most frequent. It goes by hash, so values that are cut alike stay apart.
 type topList struct {
-	counts    map[uint64]*Count
+	counts    map[uint64]*report.Count
 	forgotten int64 // the counts of the values that were dropped
 }
 
@@ -32,13 +34,13 @@ type topBudget struct {
 func costOf(value string) int { return 1 + len(value)/valueUnit }
 
 func (t *topBudget) newList() *topList {
-	l := &topList{counts: map[uint64]*Count{}}
+	l := &topList{counts: map[uint64]*report.Count{}}
 	t.lists = append(t.lists, l)
 	return l
 }
 
 func (t *topBudget) add(l *topList, value string) {
-	hash := xxhash.Sum64String(validUTF8(value))
+	hash := xxhash.Sum64String(wording.ValidUTF8(value))
 	if c := l.counts[hash]; c != nil {
 		c.Violations++
 		return
@@ -46,8 +48,8 @@ func (t *topBudget) add(l *topList, value string) {
 	if t.size >= t.budget {
 		t.shrink()
 	}
-	value = strings.Clone(shorten(value, maxValue))
-	l.counts[hash] = &Count{value, 1}
+	value = strings.Clone(wording.Shorten(value, maxValue))
+	l.counts[hash] = &report.Count{Value: value, Violations: 1}
 	t.size += costOf(value)
 }
 
@@ -64,7 +66,7 @@ func (t *topBudget) shrink() {
 
 // keep forgets all but the most frequent values, and returns the budget that this frees.
 func (l *topList) keep(length int) (freed int) {
-	kept := make(map[uint64]*Count, length) // a map never gives its memory back
+	kept := make(map[uint64]*report.Count, length) // a map never gives its memory back
 	for i, item := range l.sorted(byHash) {
 		if i < length {
 			kept[item.hash] = l.counts[item.hash]
@@ -79,7 +81,7 @@ func (l *topList) keep(length int) (freed int) {
 
 type topItem struct {
 	hash uint64
-	Count
+	report.Count
 }
 
 // sorted puts the most frequent values first, and equally frequent ones in the order of tie.
@@ -100,20 +102,20 @@ func (l *topList) sorted(tie func(a, b topItem) int) []topItem {
 func byHash(a, b topItem) int  { return cmp.Compare(a.hash, b.hash) }
 func byValue(a, b topItem) int { return strings.Compare(a.Value, b.Value) }
 
-func (l *topList) report() []Count {
-	top := []Count{}
-	for _, item := range head(l.sorted(byValue), topLength) {
+func (l *topList) report() []report.Count {
+	top := []report.Count{}
+	for _, item := range wording.Head(l.sorted(byValue), topLength) {
 		top = append(top, item.Count)
 	}
 	return top
 }
 
 // reportFamilies takes a list of paths. If they are too many to show, those of one family become its pattern.
-func (l *topList) reportFamilies(families *costs.Result) []Count {
+func (l *topList) reportFamilies(families *costs.Result) []report.Count {
 	if len(l.counts) <= topLength {
 		return l.report()
 	}
-	members := map[string][]*Count{}
+	members := map[string][]*report.Count{}
 	for _, path := range l.counts {
 		pattern := families.FamilyOf(path.Value)
 		members[pattern] = append(members[pattern], path)
@@ -129,16 +131,16 @@ func (l *topList) reportFamilies(families *costs.Result) []Count {
 		for _, path := range paths {
 			count += path.Violations
 		}
-		counts[shorten(pattern, maxValue)] += count
+		counts[wording.Shorten(pattern, maxValue)] += count
 	}
 	return topOf(counts)
 }
 
 // topOf returns the most frequent values.
-func topOf(counts map[string]int64) []Count {
-	l := topList{counts: map[uint64]*Count{}}
+func topOf(counts map[string]int64) []report.Count {
+	l := topList{counts: map[uint64]*report.Count{}}
 	for value, n := range counts {
-		l.counts[xxhash.Sum64String(value)] = &Count{value, n}
+		l.counts[xxhash.Sum64String(value)] = &report.Count{Value: value, Violations: n}
 	}
 	return l.report()
 }
@@ -161,18 +163,10 @@ func (t *topBudget) addRequest(l requestLists, r *request, broken *rule) {
 	}
 }
 
-func (l requestLists) report(families *costs.Result) TopLists {
-	return TopLists{l.rules.report(), l.paths.reportFamilies(families), l.addresses.report()}
+func (l requestLists) report(families *costs.Result) report.TopLists {
+	return report.TopLists{TopRules: l.rules.report(), TopPaths: l.paths.reportFamilies(families), TopAddresses: l.addresses.report()}
 }
 
 func (l requestLists) isApproximate() bool {
 	return l.rules.forgotten+l.paths.forgotten+l.addresses.forgotten > 0
-}
-
-// topValue returns the most frequent value of a reported list, or "".
-func topValue(counts []Count) string {
-	if len(counts) == 0 {
-		return ""
-	}
-	return counts[0].Value
 }

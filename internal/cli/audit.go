@@ -18,6 +18,8 @@ import (
 
 	"github.com/caddyrobotsenforce/caddy-robots-enforce/internal/accesslog"
 	"github.com/caddyrobotsenforce/caddy-robots-enforce/internal/audit"
+	"github.com/caddyrobotsenforce/caddy-robots-enforce/internal/audit/probe"
+	"github.com/caddyrobotsenforce/caddy-robots-enforce/internal/audit/report"
 	"github.com/caddyrobotsenforce/caddy-robots-enforce/internal/printable"
 )
 
@@ -30,12 +32,12 @@ const (
 
 func auditCommand(load ConfigLoader) *cobra.Command {
 	cmd := &cobra.Command{
-		Use:   "audit [--robots FILE] [--config FILE] LOG...",
+		Use:   "audit [--site URL] [--robots FILE] [--config FILE] LOG...",
 		Short: "Show what costs a site most and who ignores its robots.txt, and what to do about it",
 		Long: `Reads the access logs of Caddy, nginx, Apache and others, and the handler's violation records:
-plain, gzip or zstd, from files or from standard input. Without --robots or --config, the site has no rules.`,
+plain, gzip or zstd, from files or from standard input. Without --site, --robots or --config, the site has no rules.`,
 		Example: `  caddy robots audit /var/log/nginx/access.log*
-  caddy robots audit --robots robots.txt --format robots access.log > new-robots.txt
+  caddy robots audit --site https://example.com --format robots access.log > new-robots.txt
   caddy robots audit --config Caddyfile --robots https://example.com access.log
   journalctl -u caddy | caddy robots audit --since 24h`,
 	}
@@ -44,6 +46,7 @@ plain, gzip or zstd, from files or from standard input. Without --robots or --co
 	flags.StringVar(&config.Host, "host", "", "count only the requests for this `host`")
 	flags.Var((*timeFlag)(&config.Since), "since", "count only from this time: 2026-03-02, 2026-03-02T15:04:05+01:00, or 24h or 7d for that long ago")
 	flags.Var((*timeFlag)(&config.Until), "until", "count only before this time")
+	siteURL := flags.String("site", "", "the site's `URL`: fetch its robots.txt, and ask up to 100 of its pages whether they are meant for search")
 	logFormat := flags.String("log-format", "", "an nginx log_format `string`, for lines in no known format")
 	output := addFormatFlag(cmd, formatTable, formatJSON, formatCSV, formatHTML, formatRobots)
 	sites := addSiteFlags(cmd, load)
@@ -72,29 +75,52 @@ plain, gzip or zstd, from files or from standard input. Without --robots or --co
 		if err := sites.open(); err != nil {
 			return err
 		}
+		if flags.Changed("site") {
+			if config.Probe, err = probe.New(*siteURL, cmd.ErrOrStderr()); err != nil {
+				return fmt.Errorf("--site: %w", err)
+			}
+			takeRobots(sites, config.Probe, *siteURL)
+		}
 		config.Site, config.Flags = sites.byFlags, flagsOf(cmd)
+		config.HasRobots, config.WritesFile = sites.robots != "", *output == formatRobots
 		if sites.config != nil {
 			config.Route = sites.route
 		} else if site := config.Site; site.Robots == nil && flags.Changed("disallow") {
 			site.Robots = site.Options.Policy.Version(nil)
 		}
 
-		report, err := auditLogs(cmd, config, logs)
+		result, err := auditLogs(cmd, config, logs)
 		if errors.Is(err, ErrWhichSite) && config.Host == "" {
 			return fmt.Errorf("%w; choose one with --host", err)
 		}
 		if err != nil {
 			return err
 		}
-		if err := writeAudit(cmd, report, *output); err != nil {
+		if err := writeAudit(cmd, result, *output); err != nil {
 			return err
 		}
-		if report.Violations > 0 {
+		if result.Violations > 0 {
 			return errFindings
 		}
 		return nil
 	}
 	return cmd
+}
+
+// takeRobots lets the site supply its robots.txt, unless --robots does. If it cannot, the report says so.
+func takeRobots(s *sites, site *probe.Site, address string) {
+	if s.robots != "" {
+		return
+	}
+	text, err := site.Robots()
+	if err != nil {
+		return
+	}
+	s.robots, s.readRobots = address, func() ([]byte, error) { return text, nil }
+	if s.byFlags != nil { // a config reads it when a request needs it
+		policy := s.byFlags.Options.Policy
+		s.byFlags.OwnText, s.byFlags.Robots = policy.OwnText(text), versionOf(s.cmd, policy, address, text)
+	}
 }
 
 // flagsOf returns the flags that shape a report, without passwords.
@@ -120,7 +146,7 @@ func flagsOf(cmd *cobra.Command) string {
 
 var withoutPassword = regexp.MustCompile(`://[^/]*@`)
 
-func auditLogs(cmd *cobra.Command, config audit.Config, names []string) (*audit.Report, error) {
+func auditLogs(cmd *cobra.Command, config audit.Config, names []string) (*report.Report, error) {
 	// An audit makes much garbage beside the little that it holds. So collect seldom, but stay within the promised memory.
 	const gcPercent, heapLimit = 400, 170 << 20
 	defer debug.SetGCPercent(debug.SetGCPercent(gcPercent))
@@ -177,22 +203,22 @@ func newProgressBar(w io.Writer, size int64) *progressbar.ProgressBar {
 // isTerminal takes nil for a stream that is no file.
 func isTerminal(file *os.File) bool { return file != nil && term.IsTerminal(int(file.Fd())) }
 
-func writeAudit(cmd *cobra.Command, report *audit.Report, output format) error {
+func writeAudit(cmd *cobra.Command, r *report.Report, output format) error {
 	w := cmd.OutOrStdout()
 	switch output {
 	case formatTable:
-		return report.WriteTable(w)
+		return r.WriteTable(w)
 	case formatCSV: // it has no place for notes
-		return errors.Join(report.WriteCSV(w), report.WriteNotes(cmd.ErrOrStderr()))
+		return errors.Join(r.WriteCSV(w), r.WriteNotes(cmd.ErrOrStderr()))
 	}
-	for _, warning := range report.Warnings { // the report is likely going to a file, unread
+	for _, warning := range r.Warnings { // the report is likely going to a file, unread
 		cmd.PrintErrln("Warning:", printable.String(warning))
 	}
 	switch output {
 	case formatHTML:
-		return report.WriteHTML(w)
+		return r.WriteHTML(w)
 	case formatRobots:
-		return report.WriteRobots(w)
+		return r.WriteRobots(w)
 	}
-	return writeJSON(w, report)
+	return writeJSON(w, r)
 }

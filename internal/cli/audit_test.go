@@ -41,7 +41,6 @@ func TestAuditExample(t *testing.T) {
 		{"--spare crawler --bot python-requests=tool", exitClean, "0 violations in 106 requests"},
 		{"--since 2026-03-03", exitFindings, "2026-03-03 00:0"},
 		{"--until 2026-03-02T07:30:00+01:00", exitClean, "0 violations in 4 requests"},
-		{"--since 1m", exitClean, "No request is left"},
 		{"--format html", exitFindings, "<!doctype html>"},
 	} {
 		status, stdout, stderr := runAudit("", append(strings.Fields(tt.flags), "--robots", auditExampleRobots, auditExampleLog)...)
@@ -51,30 +50,28 @@ func TestAuditExample(t *testing.T) {
 	}
 }
 
-func TestAuditWritesARobotsFileThatStopsTheFlood(t *testing.T) {
+func TestAuditAdvisesThePresetForTheExampleFlood(t *testing.T) {
 	testkit.Slow(t)
 	log := filepath.Join(testkit.Root(), "examples", "audit", "forge.log.gz")
-	status, file, stderr := runAudit("Sitemap: https://example.com/map.xml\n", "--robots", "-", "--format", "robots", log)
-	if status != exitClean || stderr != "" || !strings.Contains(file, "\nDisallow: /*/*/blame/\n") || !strings.Contains(file, "map.xml") {
-		t.Fatalf("got status %d\n%s%s", status, file, stderr)
+	_, stdout, _ := runAudit("", log)
+	if headline, _, _ := strings.Cut(stdout, "\n"); !strings.HasSuffix(headline, "preset, challenge and capacity.") || !strings.Contains(stdout, " preset gitea\n") {
+		t.Errorf("got\n%s", stdout)
 	}
-	if status, stdout, _ := runCommand(file, "lint", "-"); status != exitClean {
-		t.Errorf("lint says %s", stdout)
-	}
-	if _, again, _ := runAudit(file, "--robots", "-", "--format", "robots", log); again != file {
-		t.Errorf("a second audit changes the file:\n%s", again)
+	const own = "Sitemap: https://example.com/map.xml\n"
+	if _, file, _ := runAudit(own, "--robots=-", "--preset=gitea", "--format=robots", log); file != own {
+		t.Errorf("the preset covers the flood, but the file is\n%s", file)
 	}
 }
 
 func TestAuditNeedsNoRobotsFile(t *testing.T) {
 	for flags, want := range map[string]string{"": "0 violations", "--disallow=search": "1 violation"} {
-		if _, stdout, stderr := runAudit(auditLine, strings.Fields(flags)...); !strings.HasPrefix(stdout, want) {
+		if _, stdout, stderr := runAudit(auditLine, strings.Fields(flags)...); !strings.Contains(stdout, "\n"+want) {
 			t.Errorf("%q: got\n%s%s", flags, stdout, stderr)
 		}
 	}
 	_, stdout, _ := runAudit(auditLine, "--format", "json")
 	const want = `"costs":[{"pattern":"/search","requests":1,"urls":1,"seconds":0,"bytes":512,"automated_share":1,"arrivals":0,"disallowed":false,`
-	if got := strings.Join(strings.Fields(stdout), ""); !strings.Contains(got, want) || !strings.Contains(got, `"proposed_rules":[]`) {
+	if got := strings.Join(strings.Fields(stdout), ""); !strings.Contains(got, want) || !strings.Contains(got, `"proposed_rules":[],"suggested_rules":[]`) {
 		t.Errorf("got\n%s", stdout)
 	}
 }
@@ -113,8 +110,8 @@ func TestAuditPublicFormats(t *testing.T) {
 
 func TestAuditEndsItsJSONWithBrowsersAndAdvice(t *testing.T) {
 	const firefox = "Mozilla/5.0 (X11; Linux x86_64; rv:143.0) Gecko/20100101 Firefox/143.0"
-	_, stdout, _ := runAudit(strings.Repeat(strings.Replace(auditLine, "Googlebot/2.1", firefox, 1), 10), "--robots", auditExampleRobots, "--format", "json")
-	want := regexp.MustCompile(`"browsers":\{"requests":10,"disallowed_requests":10,"addresses":1,"asked":0,"pressed":0\},"advice":\[\{"text":"[^"]+","option":"challenge"\}\]\}$`)
+	_, stdout, _ := runAudit(strings.Repeat(strings.Replace(auditLine, "Googlebot/2.1", firefox, 1), 200), "--robots", auditExampleRobots, "--format", "json")
+	want := regexp.MustCompile(`"browsers":\{"requests":200,"disallowed_requests":200,"addresses":1,"asked":0,"pressed":0\},"advice":\[\{"text":"[^"]+","option":"challenge"\}\]\}$`)
 	if !want.MatchString(strings.Join(strings.Fields(stdout), "")) {
 		t.Errorf("got\n%s", stdout)
 	}
@@ -150,7 +147,7 @@ func TestAuditCountsReleasedLogsAsTheReleaseDid(t *testing.T) {
 	testkit.Must(t, err)
 	violations := bytes.Count(text, []byte(`"robots violation"`)) - bytes.Count(text, []byte(`"grace":true`))
 	for _, args := range [][]string{{records}, {robots, access}, {records, access}} {
-		if _, got, _ := runAudit("", args...); !strings.HasPrefix(got, fmt.Sprint(violations, " violations")) {
+		if _, got, _ := runAudit("", args...); !strings.Contains(got, fmt.Sprint("\n", violations, " violations")) {
 			t.Errorf("%v: got\n%s\nwant %d violations", args, got, violations)
 		}
 	}
@@ -207,6 +204,8 @@ func TestAuditCannotRun(t *testing.T) {
 		{[]string{"--since", "03/02/2026"}, "write a date"},
 		{[]string{"--since", "2026-03-02 12:00", "--until", "2026-03-02"}, "must be before"},
 		{[]string{"--since", "9999999d"}, "write a date"},
+		{[]string{"--since", "1m", auditExampleLog}, "the log has 106 requests"},
+		{[]string{"--site", "example.com"}, "such as https://example.com"},
 		{[]string{"--format", "xml"}, "the formats are"},
 		{[]string{"--bind", "elves"}, "--bind"},
 		{[]string{"--log-format", "%h %t"}, "--log-format: write it with nginx's variables"},

@@ -1,13 +1,9 @@
 package costs
 
-import (
-	"testing"
-
-	"github.com/caddyrobotsenforce/caddy-robots-enforce/internal/testkit"
-)
+import "testing"
 
 func floodedForge(scrapers int) []Request {
-	return generator{testkit.NewRandom(1), sites[0]}.log(traffic{people: scrapers / 20, scrapers: scrapers})
+	return newGenerator(1, sites[0]).log(traffic{people: scrapers / 20, scrapers: scrapers})
 }
 
 func BenchmarkAdd(b *testing.B) {
@@ -26,6 +22,6 @@ func BenchmarkAnalyze(b *testing.B) {
 	}
 	b.ReportAllocs()
 	for b.Loop() {
-		tally.Analyze()
+		tally.Analyze(nil)
 	}
 }

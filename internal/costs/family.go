@@ -15,21 +15,22 @@ type Load struct {
 	Seconds  float64
 	Bytes    int64
 
-	People             int64
-	Scrapers           int64   // requests under a browser's name that are not a person's
-	ScrapersSameOrigin int64   // those of them that claim to follow the site's own links
-	AutomatedShare     float64 // of the requests, from 0 to 1: scrapers and named bots
-	Arrivals           int64   // of people, from a search engine
-	Disallowed         int64   // by the site's robots.txt
+	People         int64
+	Scrapers       int64   // requests under a browser's name that are not a person's
+	AutomatedShare float64 // of the requests, from 0 to 1: scrapers and named bots
+	Arrivals       int64   // of people, from a search engine
+	Disallowed     int64   // by the site's robots.txt
 }
 
-// Family is a set of URLs that have one form.
+// Family is a set of URLs that the report lists as one.
 type Family struct {
 	Pattern string // such as /*/*/blame/ or /category/*?sort=, where the parameter may stand anywhere in the query
 	Load
-	Bots     []Count // the named bots that asked most
-	Proposed bool    // the proposed rules cover most of it
-	Reason   string  // why they do or do not, as a short sentence
+	Bots    []Count // the named bots that asked most
+	Covered bool    // by a proposed rule or a preset, for the most part
+	Reason  string  // why it is or is not, in a sentence or two
+
+	urls []*url
 }
 
 // Count is how many requests a bot made.
@@ -38,74 +39,44 @@ type Count struct {
 	Requests int64
 }
 
-// A cause is what makes a family's URLs endless. The greater is the surer.
-type cause uint8
-
-const (
-	finite cause = iota
-	options
-	filters
-	views
-	dates
-	versions
-)
-
-var endlessReasons = map[cause]string{
-	versions: "It shows the same content under ever new versions.",
-	dates:    "Its dates go on for years into the future.",
-	options:  "It shows the same pages under ever new options.",
-	filters:  "It shows the same content under ever new combinations of filters.",
-	views:    "It shows the same content under ever new filters, orders or options.",
+var reasons = map[Evidence]string{
+	Guess:     "A rule is suggested. It looks endless, but the site has not confirmed that.",
+	Preset:    "The advised preset covers it.",
+	NoIndex:   "A rule is proposed. Its pages say noindex.",
+	Canonical: "A rule is proposed. Its pages name another URL as canonical.",
 }
 
-type family struct {
-	Family
-	group *group
-	key   key
-	urls  []*url
-	// hidable is set if a rule may cover the family.
-	hidable bool
+// explain says whether the family has a rule, or gives the first reason against one.
+func (f *Family) explain(site *Load) {
+	mostHave := func(test func(*hit) bool) bool { return mostly(f.urls, func(u *url) bool { return u.has(test) }) }
+	switch {
+	case 2*f.Disallowed > f.Requests:
+		f.Reason = "robots.txt disallows it already."
+	case mostly(f.urls, func(u *url) bool { return u.rule != nil }):
+		ruled := filter(f.urls, func(u *url) bool { return u.rule != nil })
+		evidence := ruled[len(ruled)/2].rule.Evidence
+		f.Reason, f.Covered = reasons[evidence], evidence != Guess
+	case !mostHave((*hit).found):
+		f.Reason = "No rule. Most of its URLs do not exist."
+	case mostHave(func(h *hit) bool { return h.call }):
+		f.Reason = "No rule. These are forms or calls to an API."
+	case mostHave(func(h *hit) bool { return h.asset }):
+		f.Reason = "No rule. These are parts of pages, which search engines need."
+	case f.isFoundBySearch(site):
+		f.Reason = "No rule. People arrive there from search."
+	case f.AutomatedShare < mostlyAutomated:
+		f.Reason = "No rule. Much of its load comes from people."
+	case mostly(f.urls, func(u *url) bool { return u.form.isEndless }):
+		f.Reason = "No rule. Its load is too small to need one, or a rule would hide other pages too."
+	default:
+		f.Reason = "No rule. Its URLs look like content."
+	}
 }
-
-func (f *family) isAutomated() bool { return f.AutomatedShare >= 0.6 }
 
 // isFoundBySearch overlooks a stray arrival: a scraper that passed for a person, or a page that search has by accident.
-func (f *family) isFoundBySearch(site *Load) bool { return f.Arrivals >= max(2, site.Arrivals/100) }
-
-// judge decides whether the family may be disallowed, or gives the first reason against it.
-func (f *family) judge(site *Load) {
-	var all, found, assets, calls float64
-	for _, u := range f.urls {
-		for _, h := range u.hits {
-			all += h.weight
-			found += h.weightIf(u.found)
-			assets += h.weightIf(h.asset)
-			calls += h.weightIf(h.call)
-		}
-	}
-	switch {
-	case 10*f.Disallowed >= 9*f.Requests:
-		f.Reason = "robots.txt disallows it already."
-	case 2*found < all:
-		f.Reason = "Most of its URLs do not exist."
-	case 2*calls > all:
-		f.Reason = "These are forms or calls to an API."
-	case 10*assets > 9*all:
-		f.Reason = "These are parts of pages, which search engines need."
-	case f.isFoundBySearch(site):
-		f.Reason = "People arrive there from search."
-	case f.key.cause == finite:
-		f.Reason = "Its URLs look like content, and not like endless views of it."
-	case f.key.cause == options && site.Arrivals < manyURLs:
-		f.Reason = "It may be content, and the log has too few arrivals from search to tell."
-	case !isWritable(f.Pattern):
-		f.Reason = "Its pattern cannot be written as a rule."
-	case !f.isAutomated():
-		f.Reason = "Much of its load comes from people."
-		f.hidable = f.Requests < 5*manyURLs // too few to stand in the way of a rule for its like
-	default:
-		f.Reason, f.hidable = "It is endless, but too small a part of the load to need a rule.", true
-	}
+func (l *Load) isFoundBySearch(site *Load) bool {
+	const fewest, strayShare = 2, 0.01
+	return l.Arrivals >= max(fewest, round(strayShare*float64(site.Arrivals)))
 }
 
 func (h *hit) weightIf(condition bool) float64 {
@@ -117,7 +88,7 @@ func (h *hit) weightIf(condition bool) float64 {
 
 // loadOf adds up the URLs' hits.
 func loadOf(urls []*url) Load {
-	var sum struct{ requests, urls, seconds, bytes, people, scrapers, sameOrigin, arrivals, disallowed float64 }
+	var sum struct{ requests, urls, seconds, bytes, people, scrapers, arrivals, disallowed float64 }
 	for _, u := range urls {
 		for _, h := range u.hits {
 			sum.requests += h.weight
@@ -126,15 +97,14 @@ func loadOf(urls []*url) Load {
 			sum.bytes += h.weight * float64(h.bytes)
 			sum.people += h.weightIf(h.who == Person)
 			sum.scrapers += h.weightIf(h.who == Scraper)
-			sum.sameOrigin += h.weightIf(h.who == Scraper && h.sameOrigin)
-			sum.arrivals += h.weightIf(h.who == Person && h.fromSearch)
+			sum.arrivals += h.weightIf(h.isArrival())
 			sum.disallowed += h.weightIf(h.disallowed)
 		}
 	}
 	return Load{
 		Requests: round(sum.requests), URLs: max(round(sum.urls), int64(len(urls))),
 		Seconds: sum.seconds, Bytes: round(sum.bytes),
-		People: round(sum.people), Scrapers: round(sum.scrapers), ScrapersSameOrigin: round(sum.sameOrigin),
+		People: round(sum.people), Scrapers: round(sum.scrapers),
 		AutomatedShare: (sum.requests - sum.people) / max(sum.requests, 1),
 		Arrivals:       round(sum.arrivals), Disallowed: round(sum.disallowed),
 	}
@@ -142,12 +112,15 @@ func loadOf(urls []*url) Load {
 
 func round(x float64) int64 { return int64(math.Round(x)) }
 
+func (l *Load) secondsEach() float64 { return l.Seconds / float64(l.Requests) }
+
 // compare puts the costlier load first.
 func (l *Load) compare(other *Load) int {
 	return cmp.Or(cmp.Compare(other.Seconds, l.Seconds), cmp.Compare(other.Requests, l.Requests))
 }
 
-func topBots(urls []*url) []Count {
+func topBots(urls []*url) (counts []Count) {
+	const most = 3
 	requests := map[string]float64{}
 	for _, u := range urls {
 		for _, h := range u.hits {
@@ -159,8 +132,7 @@ func topBots(urls []*url) []Count {
 	names := slices.SortedFunc(maps.Keys(requests), func(a, b string) int {
 		return cmp.Or(cmp.Compare(requests[b], requests[a]), strings.Compare(a, b))
 	})
-	var counts []Count
-	for _, name := range names[:min(len(names), 3)] {
+	for _, name := range names[:min(len(names), most)] {
 		counts = append(counts, Count{name, round(requests[name])})
 	}
 	return counts

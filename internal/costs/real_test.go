@@ -14,7 +14,6 @@ import (
 	"github.com/caddyrobotsenforce/caddy-robots-enforce/internal/agent"
 	"github.com/caddyrobotsenforce/caddy-robots-enforce/internal/testkit"
 	"github.com/caddyrobotsenforce/caddy-robots-enforce/internal/urlpath"
-	"github.com/caddyrobotsenforce/caddy-robots-enforce/robotstxt"
 )
 
 func realLog(t *testing.T, name string) (log []Request) {
@@ -33,7 +32,8 @@ func realLog(t *testing.T, name string) (log []Request) {
 		}
 		r := Request{Time: e.Time, Address: e.Client, UserAgent: e.UserAgent, Target: urlpath.Target(e.URI), Status: e.Status}
 		r.Asset = slices.Contains(strings.Fields(".css .js .png .jpg .gif .ico .woff .ttf .svg"), path.Ext(urlpath.Path(r.Target)))
-		r.Call = e.Method != http.MethodGet
+		r.Posted = e.Method != http.MethodGet
+		r.Call = r.Posted
 		if client := identifier.Identify(e.UserAgent); client.Kind != agent.Browser {
 			r.Bot = "a bot"
 		}
@@ -50,8 +50,8 @@ func TestRealBlogsGetNoRule(t *testing.T) {
 	testkit.Slow(t)
 	for _, name := range []string{"logs/apache-2015.log.gz", "logs/apache-2025.log.gz"} {
 		log := realLog(t, name)
-		r := analyze(log)
-		if len(r.Rules) > 0 || len(log) < 4000 {
+		r := analyze(log, nil)
+		if r.Flooded || len(log) < 4000 {
 			t.Errorf("%s has %d requests, and gets\n%s", name, len(log), describe(r))
 		}
 	}
@@ -65,10 +65,11 @@ func TestAFloodHidesNothingOfARealBlog(t *testing.T) {
 		if s.endless == nil {
 			continue
 		}
-		r := analyze(append(slices.Clone(blog), generator{testkit.NewRandom(uint64(i)), s}.log(floods[0])...))
-		file := robotstxt.Parse(r.RobotsTxt(nil))
+		g := newGenerator(i, s)
+		r := analyze(append(slices.Clone(blog), g.log(floods[0])...), g.noIndex())
+		allowed := allowedBy(t, r.Proposed)
 		for _, request := range blog {
-			if request.Status == http.StatusOK && !strings.Contains(request.Target, "?") && !file.Allowed("a", request.Target) {
+			if request.Status == http.StatusOK && !strings.Contains(request.Target, "?") && !allowed(request.Target) {
 				t.Fatalf("%s: %s is hidden\n%s", s.name, request.Target, describe(r))
 			}
 		}

@@ -6,20 +6,30 @@ import (
 	"slices"
 	"strings"
 	"time"
+)
 
-	"github.com/caddyrobotsenforce/caddy-robots-enforce/internal/urlpath"
+// A log shows a flood if programs cause floodShare of its load, and so much work within an hour or within a day.
+// A second of the application's time is one unit of work, and so is a page that nobody has asked for before.
+const (
+	floodShare              = 0.1
+	floodInHour, floodInDay = 300, 2000
+	// A search engine's work counts for less, because it visits every site, and slows down by itself when the site does.
+	searchEngineWeight = 0.25
 )
 
 // Result is what a log shows of a site's costs.
 type Result struct {
 	Timed     bool // the log has durations; without them, the ranking is by requests
 	Estimated bool // the log was too long to keep, so the figures come from a sample
+	Flooded   bool // programs make enough work to call for a change; if not, there are no rules
 	Total     Load
-	Families  []Family // all of them, the costliest first
-	Rules     []Rule   // the proposed ones, the costliest first
+	Families  []*Family // all of them, the costliest first
+
+	// No two of these cover the same request. Each list has the costliest first.
+	Presets, Proposed, Suggested []*Rule
 
 	root *node
-	hits []hit
+	urls []*url
 }
 
 // Point is a request, or as many as one request of the sample stands for.
@@ -27,51 +37,42 @@ type Point struct {
 	Time              time.Time
 	Who               Who
 	Requests, Seconds float64
+
+	// Guardable is set if the application worked on it, though robots.txt disallows it or is advised to.
+	Guardable, Disallowed, SameOrigin bool
 }
 
-// Analyze groups the requests into families, and proposes rules. The Tally must not be used afterwards.
-func (t *Tally) Analyze() *Result {
-	r := &Result{Estimated: t.threshold > 0, root: &node{}, hits: t.hits}
+// Analyze groups the requests into families, and finds rules. It proposes only those that ask
+// bears out, and so none if that is nil. The Tally must not be used afterwards.
+func (t *Tally) Analyze(ask func(target string) Answer) *Result {
 	urls := t.urls()
-	year := 0
-	if len(t.hits) > 0 {
-		year = time.Unix(0, t.hits[len(t.hits)-1].time).UTC().Year()
+	r := &Result{Estimated: t.threshold > 0, root: &node{}, urls: urls}
+	r.root.grow(filter(urls, func(u *url) bool { return u.has((*hit).found) || u.share >= keywordLoad }))
+	for pattern, members := range groupBy(urls, func(u *url) string { return r.root.find(u.segments).familyOf(u) }) {
+		r.Families = append(r.Families, &Family{Pattern: pattern, urls: members})
 	}
-	r.root.grow(filter(urls, func(u *url) bool { return u.found || u.share >= 0.02 }), year)
-	groups := r.root.groups(urls, year)
+	t.sessions.identify(r.Families, urls)
+	r.Total = loadOf(urls)
+	r.Timed, r.Flooded = r.Total.Seconds > 0, isFlood(urls)
 
-	// Arrivals show which parameters name content, and that may change the families.
-	const mostRounds = 4
-	var families []*family
-	for round, again := 1, true; again; round++ {
-		families = familiesOf(groups)
-		t.visits.identify(families, urls)
-		r.Total, again = loadOf(urls), false
-		for _, f := range families {
-			f.Load = loadOf(f.urls)
-			if round < mostRounds && f.isFoundBySearch(&r.Total) && f.group.takeAsContent(f.key) {
-				again = true
-			}
+	forms := r.forms()
+	if r.Flooded {
+		r.Presets = recognize(urls, t.hits)
+		if ask != nil {
+			r.Proposed = propose(urls, forms, ask)
 		}
+		r.Suggested = suggest(urls, forms)
 	}
-	r.Timed = r.Total.Seconds > 0
-
-	slices.SortFunc(families, func(a, b *family) int {
-		return cmp.Or(a.compare(&b.Load), strings.Compare(a.Pattern, b.Pattern))
-	})
-	for _, f := range families {
-		f.judge(&r.Total)
+	for _, f := range r.Families {
+		f.Load, f.Bots = loadOf(f.urls), topBots(f.urls)
+		f.explain(&r.Total)
 	}
-	r.Rules = propose(families, urls)
-	for _, f := range families {
-		f.Bots = topBots(f.urls)
-		r.Families = append(r.Families, f.Family)
-	}
+	slices.SortFunc(r.Families, func(a, b *Family) int { return cmp.Or(a.compare(&b.Load), strings.Compare(a.Pattern, b.Pattern)) })
 	return r
 }
 
 // urls weighs the sample's hits, and gathers them by target.
-func (t *Tally) urls() []*url {
+func (t *Tally) urls() (urls []*url) {
 	var requests, seconds float64
 	for i := range t.hits {
 		h := &t.hits[i]
@@ -79,7 +80,6 @@ func (t *Tally) urls() []*url {
 		requests += h.weight
 		seconds += h.weight * h.seconds
 	}
-	var urls []*url
 	byTarget := make(map[string]*url, len(t.hits))
 	for i := range t.hits {
 		h := &t.hits[i]
@@ -90,7 +90,6 @@ func (t *Tally) urls() []*url {
 			urls = append(urls, u)
 		}
 		u.hits = append(u.hits, h)
-		u.found = u.found || h.found()
 		// Requests count beside time, because a 502 is quick.
 		if seconds > 0 {
 			u.share += h.weight * (1/requests + h.seconds/seconds) / 2
@@ -101,66 +100,74 @@ func (t *Tally) urls() []*url {
 	return urls
 }
 
-func parseURL(target string) *url {
-	u := &url{target: escape(urlpath.Normal(target))}
-	u.path, u.query, _ = strings.Cut(u.target, "?")
-	u.segments = strings.SplitN(strings.TrimPrefix(u.path, "/"), "/", maxDepth+1)
-	return u
+// forms gives each URL its form, and returns those that have open URLs.
+func (r *Result) forms() (forms []*form) {
+	byShape := map[shape]*form{}
+	for _, u := range r.urls {
+		n := r.root.find(u.segments)
+		s := n.shapeOf(u)
+		if byShape[s] == nil {
+			byShape[s] = &form{shape: s, node: n}
+			forms = append(forms, byShape[s])
+		}
+		if u.form = byShape[s]; u.isOpen() {
+			u.form.urls = append(u.form.urls, u)
+		}
+	}
+	// A page that shows a script is named like one, so a few of those do not make a form one of assets.
+	isPage := func(u *url) bool { return !u.has(func(h *hit) bool { return h.asset || (h.call && !h.posted) }) }
+	for _, f := range forms {
+		f.Load = loadOf(f.urls)
+		f.isKept = f.isFoundBySearch(&r.Total) || !slices.ContainsFunc(f.urls, isPage)
+	}
+	return filter(forms, func(f *form) bool { return len(f.urls) > 0 })
 }
 
-// groups puts each URL into its group.
-func (n *node) groups(urls []*url, year int) []*group {
-	var groups []*group
+func isFlood(urls []*url) bool {
+	const step, day = 10 * time.Minute, 24 * time.Hour
+	byStep := map[time.Duration]float64{}
+	var share float64
 	for _, u := range urls {
-		g := n.groupOf(u.segments)
-		if len(g.urls) == 0 {
-			groups = append(groups, g)
-		}
-		g.urls = append(g.urls, u)
-	}
-	// A hash alone may be the name of a record. On a site that keeps a history, a long one is a commit.
-	hasHistory := slices.ContainsFunc(groups, func(g *group) bool { return g.cause == versions })
-	for _, g := range groups {
-		if hasHistory && g.namesCommits() {
-			g.cause = versions
-		}
-		g.chooseKeys(year, hasHistory)
-	}
-	return groups
-}
-
-func familiesOf(groups []*group) []*family {
-	var families []*family
-	for _, g := range groups {
-		byPattern := map[string]*family{}
-		for _, u := range g.urls {
-			pattern, k := g.familyOf(u.query)
-			if byPattern[pattern] == nil {
-				byPattern[pattern] = &family{Family: Family{Pattern: pattern}, group: g, key: k}
-				families = append(families, byPattern[pattern])
+		for _, h := range u.hits {
+			if h.who == Person || h.stopped || !h.found() || h.posted {
+				continue
 			}
-			u.family = byPattern[pattern]
-			u.family.urls = append(u.family.urls, u)
+			work := h.weight*h.seconds + h.weightIf(h.first)
+			if h.searchEngine {
+				work *= searchEngineWeight
+			}
+			byStep[time.Duration(h.time).Truncate(step)] += work
+			share += u.share / float64(len(u.hits))
 		}
 	}
-	return families
+	for start := range byStep {
+		var work float64
+		for since := time.Duration(0); since < day; since += step {
+			work += byStep[start+since]
+			if work >= floodInDay || (work >= floodInHour && since < time.Hour) {
+				return share >= floodShare
+			}
+		}
+	}
+	return false
 }
 
 // FamilyOf returns the pattern of the family that a target belongs to, whether or not the log has it.
 func (r *Result) FamilyOf(target string) string {
 	u := parseURL(target)
-	pattern, _ := r.root.groupOf(u.segments).familyOf(u.query)
-	return pattern
+	return r.root.find(u.segments).familyOf(u)
 }
 
-// Timeline yields the sample in the order of the log.
-func (r *Result) Timeline() iter.Seq[Point] {
+// Points yields the sample, in no order.
+func (r *Result) Points() iter.Seq[Point] {
 	return func(yield func(Point) bool) {
-		for i := range r.hits {
-			h := &r.hits[i]
-			p := Point{time.Unix(0, h.time).UTC(), h.who, h.weight, h.weight * h.seconds}
-			if !yield(p) {
-				return
+		for _, u := range r.urls {
+			isAdvised := u.rule != nil && u.rule.Evidence != Guess
+			for _, h := range u.hits {
+				guardable := (h.disallowed || isAdvised) && !h.stopped && h.mayBePage()
+				if !yield(Point{time.Unix(0, h.time).UTC(), h.who, h.weight, h.weight * h.seconds, guardable, h.disallowed, h.sameOrigin}) {
+					return
+				}
 			}
 		}
 	}

@@ -1,98 +1,136 @@
 package costs
 
 import (
-	"fmt"
+	"cmp"
 	"slices"
 )
 
-// What it takes for a proposal.
 const (
-	maxRules = 12
-	// A site is calm unless the endless URLs are this share of its load, and bots make this much work there (see isFlood).
-	floodShare, floodWork = 0.1, 300
-	// A rule must cover this share of the load.
+	maxRules = 16 // that are proposed, and as many that are suggested
+	// ruleShare is the least of the load that a rule must cover.
 	ruleShare = 0.002
+	// mostlyAutomated is the share of a form's requests from which it is no longer left alone as the people's.
+	mostlyAutomated = 0.6
+	// costlier is how many times longer than the quickest scraped pages a form must take, to be suggested for that alone.
+	costlier = 3
+
+	maxCandidates  = 1000
+	ruleSample     = 2000 // URLs by which candidates are compared
+	maxExamples    = 3
+	longestExample = 500
 )
 
-// Rule is a proposed Disallow line, with the requests that it covers and that no earlier rule does.
+// Rule is a Disallow line or a preset, with the requests that it covers and that no earlier one does.
 type Rule struct {
 	Pattern string
 	Load
-	example string // a target that it covers
+	Evidence Evidence
+	Examples []string // of what it covers; programs asked for them, so they hold nothing that a person typed
 }
 
-// propose chooses, again and again, the pattern that covers most of the endless URLs that are left, and no other URL.
-func propose(families []*family, urls []*url) []Rule {
-	isOpen := func(u *url) bool { return slices.ContainsFunc(u.hits, func(h *hit) bool { return !h.disallowed }) }
-	wanted := filter(urls, func(u *url) bool { return u.family.hidable && u.family.isAutomated() && isOpen(u) })
-	if !isFlood(wanted) {
-		return nil
-	}
-	kept := filter(urls, func(u *url) bool { return u.found && isOpen(u) && !u.mayBeHidden() })
-	candidates := candidatesFor(families, spread(wanted, 2000))
+// Evidence is the reason to trust a rule.
+type Evidence string
 
-	var rules []Rule
-	covered := map[*url]bool{}
+// The values appear in the report's JSON.
+const (
+	Guess     Evidence = "" // the rule is only suggested
+	Preset    Evidence = "preset"
+	NoIndex   Evidence = "noindex"
+	Canonical Evidence = "canonical"
+)
+
+// suggest returns rules for the forms that look endless, or that cost far more than the site's other pages.
+func suggest(urls []*url, forms []*form) []*Rule {
+	quickest := 0.0
+	for _, f := range forms {
+		if len(f.urls) >= manyURLs && f.AutomatedShare >= mostlyAutomated && mostly(f.urls, func(u *url) bool { return u.has((*hit).gotPage) }) {
+			quickest = min(cmp.Or(quickest, f.secondsEach()), f.secondsEach())
+		}
+	}
+	isSuspect := func(f *form) bool {
+		return f.isEndless || (quickest > 0 && f.secondsEach() >= costlier*quickest)
+	}
+	for _, f := range forms {
+		f.isKept = f.isKept || (!isSuspect(f) && len(f.urls) >= fewURLs)
+	}
+	return choose(urls, isSuspect, func(*candidate, []*url) (Evidence, bool) { return Guess, true })
+}
+
+// choose takes, again and again, the pattern that covers most of what is left of the wanted forms.
+// It passes over a pattern that matches a kept form, or that accept refuses.
+func choose(urls []*url, isWanted func(*form) bool, accept func(*candidate, []*url) (Evidence, bool)) (rules []*Rule) {
+	urls = filter(urls, (*url).isOpen)
+	wanted := filter(urls, func(u *url) bool {
+		return !u.form.isKept && u.form.AutomatedShare >= mostlyAutomated && isWanted(u.form)
+	})
+	candidates := candidatesFor(spread(wanted, ruleSample))
 	for len(rules) < maxRules {
-		i := best(candidates, covered)
+		i := best(candidates)
 		if i < 0 {
 			break
 		}
 		c := candidates[i]
 		candidates = slices.Delete(candidates, i, i+1)
-		if i := slices.IndexFunc(kept, c.matches); i >= 0 {
-			c.family.Reason = fmt.Sprintf("A rule for it would also hide %s.", kept[i].family.Pattern)
+		if slices.ContainsFunc(urls, func(u *url) bool { return u.form.isKept && u.rule == nil && c.matches(u) }) {
 			continue
 		}
-		matched := filter(urls, func(u *url) bool { return c.matches(u) && !covered[u] })
+		matched := filter(urls, func(u *url) bool { return u.rule == nil && c.matches(u) })
 		if shareOf(matched) < ruleShare {
 			break
 		}
 		if len(matched) < fewURLs {
 			continue
 		}
-		for _, u := range matched {
-			covered[u] = true
-		}
-		rules = append(rules, Rule{c.pattern, loadOf(matched), matched[0].target})
-	}
-	for _, f := range families {
-		if f.hidable && 2*count(f.urls, func(u *url) bool { return covered[u] }) > len(f.urls) {
-			f.Proposed, f.Reason = true, endlessReasons[f.key.cause]
+		if evidence, ok := accept(c, matched); ok {
+			rules = append(rules, newRule(c.pattern, evidence, matched))
 		}
 	}
-	slices.SortStableFunc(rules, func(a, b Rule) int { return a.compare(&b.Load) })
+	slices.SortStableFunc(rules, func(a, b *Rule) int { return a.compare(&b.Load) })
 	return rules
 }
 
-// isFlood counts one unit of work for each automated request and for each second. A search engine's
-// work counts for a quarter, because it visits every site, and slows down by itself when the site does.
-func isFlood(endless []*url) bool {
-	var work float64
-	for _, u := range endless {
-		for _, h := range u.hits {
-			switch {
-			case h.searchEngine:
-				work += h.weight * (1 + h.seconds) / 4
-			case h.who != Person:
-				work += h.weight * (1 + h.seconds)
+// newRule marks the URLs as covered.
+func newRule(pattern string, evidence Evidence, urls []*url) *Rule {
+	rule := &Rule{Pattern: pattern, Load: loadOf(urls), Evidence: evidence}
+	for _, u := range urls {
+		u.rule = rule
+	}
+	byPrograms := filter(urls, func(u *url) bool {
+		return len(u.target) <= longestExample && !u.has(func(h *hit) bool { return h.who == Person })
+	})
+	for _, u := range spread(byPrograms, maxExamples) {
+		rule.Examples = append(rule.Examples, u.target)
+	}
+	return rule
+}
+
+// candidatesFor returns the patterns for the forms of the URLs, those of the costliest first.
+func candidatesFor(urls []*url) (candidates []*candidate) {
+	urls = slices.SortedStableFunc(slices.Values(urls), func(a, b *url) int { return a.form.compare(&b.form.Load) })
+	seen, tries := map[string]bool{}, map[*form]int{}
+	for _, u := range urls {
+		// The order of the parameters may differ within a form.
+		if tries[u.form]++; tries[u.form] > maxExamples || len(candidates) >= maxCandidates {
+			continue
+		}
+		for _, c := range u.candidates() {
+			if !seen[c.pattern] {
+				seen[c.pattern] = true
+				c.covers = filter(urls, c.matches)
+				candidates = append(candidates, c)
 			}
 		}
 	}
-	return work >= floodWork && shareOf(endless) >= floodShare
-}
-
-// mayBeHidden also accepts a URL that names a commit, if its family is too small to show what it is.
-func (u *url) mayBeHidden() bool {
-	return u.family.hidable || (u.family.Arrivals == 0 && len(u.family.urls) < 5*manyURLs && isCommit(u.target))
+	return candidates
 }
 
 // best returns the index of the candidate that covers most, or -1. Of two that are nearly equal, the earlier wins.
-func best(candidates []*candidate, covered map[*url]bool) int {
+func best(candidates []*candidate) int {
+	const margin = 1.001
 	index, most := -1, 0.0
 	for i, c := range candidates {
-		c.covers = slices.DeleteFunc(c.covers, func(u *url) bool { return covered[u] })
-		if gain := shareOf(c.covers) / c.caution; gain > 1.001*most {
+		c.covers = slices.DeleteFunc(c.covers, func(u *url) bool { return u.rule != nil })
+		if gain := shareOf(c.covers) / c.caution; gain > margin*most {
 			index, most = i, gain
 		}
 	}

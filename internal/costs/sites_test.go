@@ -15,7 +15,7 @@ func repositories(n int) map[string][]string {
 
 func forge(name string, values map[string][]string) site {
 	return site{
-		name: name, values: values,
+		name: name, values: values, preset: "gitea",
 		content: strings.Fields(`/ /explore/repos /{repo} /{repo}/issues /{repo}/issues/{1-400} /{repo}/pulls/{1-400} /{repo}/releases
 			/{repo}/src/branch/main/{file} /{repo}/src/branch/main/{file} /{repo}/wiki/{slug} /{repo}/issues?page={1-9}
 			/{repo}/releases/download/v{1-9}.{0-9}/{word}.tar.gz`),
@@ -28,7 +28,7 @@ func forge(name string, values map[string][]string) site {
 
 func cgit(name, prefix string, repos ...string) site {
 	return site{
-		name: name, values: map[string][]string{"repo": repos, "at": {prefix}},
+		name: name, values: map[string][]string{"repo": repos, "at": {prefix}}, preset: strings.TrimSuffix("cgit "+prefix+"/", " /"),
 		content: strings.Fields(`{at}/ {at}/{repo}/ {at}/{repo}/about/ {at}/{repo}/refs/ {at}/{repo}/log/ {at}/{repo}/tree/ {at}/{repo}/tree/{file}`),
 		endless: strings.Fields(`{at}/{repo}/commit/[{file}]?[h={word}&]id={sha} {at}/{repo}/diff/[{file}]?id={sha}[&id2={sha}]
 			{at}/{repo}/tree/{file}?[h={word}&]id={sha} {at}/{repo}/log/{file}?id={sha}[&showmsg=1][&ofs={1-9}00] {at}/{repo}/plain/{file}?id={sha}
@@ -38,7 +38,7 @@ func cgit(name, prefix string, repos ...string) site {
 
 func wiki(name, article, script string) site {
 	return site{
-		name: name, values: map[string][]string{"article": {article}, "script": {script}, "title": {"{word}_{word}[_{1-20}]"}},
+		name: name, values: map[string][]string{"article": {article}, "script": {script}, "title": {"{word}_{word}[_{1-20}]"}}, preset: "mediawiki",
 		content: strings.Fields(`{article}Main_Page {article}{title} {article}{title} {article}{title} {article}Category:{word}`),
 		endless: strings.Fields(`{script}?title={title}&oldid={1-900000} {script}?title={title}&diff={prev|next}&oldid={1-900000}
 			{script}?title={title}&action=history[&offset={1-9000000}&limit={20|50|500}] {script}?title={title}&action=edit[&section={1-9}]
@@ -59,7 +59,25 @@ var sites = []site{
 	wiki("wiki", "/wiki/", "/w/index.php"),
 	wiki("wiki with long URLs", "/index.php?title=", "/index.php"),
 	{
-		name:    "forge with a flood on archives",
+		name: "wiki in German", preset: "mediawiki", values: map[string][]string{"title": {"{word}_{word}[_{1-20}]"}},
+		content: strings.Fields(`/wiki/Hauptseite /wiki/{title} /wiki/{title} /wiki/Kategorie:{word} /wiki/Benutzer:{word}[/{word}]
+			/index.php?title=Kategorie:{word}&pagefrom={title}`),
+		endless: strings.Fields(`/wiki/Spezial:{Linkliste|%C3%84nderungen_an_verlinkten_Seiten|Zitierhilfe}/{title} /wiki/Spezial:{word}
+			/index.php?title=Spezial:Linkliste/{title}&{hidelinks|hidetrans|hideredirs}=1 /index.php?title=Spezial:Logbuch&page={title}
+			/index.php?title={title}&action=history`),
+	},
+	{
+		name:    "family trees",
+		content: strings.Fields(`/tree/{word}/individual/X{1-90000}/{slug} /tree/{word}/family/F{1-90000}`),
+		endless: strings.Fields(`/tree/{word}/{ancestors|descendants}-tree-{2-30}/X{1-90000} /tree/{word}/relationships-{2-9}-{2-9}/X{1-900}/X{1-900}`),
+	},
+	{
+		name:    "records with tools",
+		content: strings.Fields(`/Record/{1-900000} /Record/{1-900000}/{Holdings|Details} /tag/{word}/`),
+		endless: strings.Fields(`/Record/{1-900000}/{Cite|Email|Save} /Record/{1-900000}/Export?style={word} /tag/{word}+{word}[+{word}]/`),
+	},
+	{
+		name: "forge with a flood on archives", preset: "gitea",
 		values:  repositories(12),
 		content: forge("", nil).content,
 		endless: strings.Fields(`/{repo}/archive/{sha}.{zip|tar.gz} /{repo}/archive/v{1-9}.{0-30}.{zip|tar.gz}`),
@@ -113,7 +131,7 @@ var sites = []site{
 			/{repo}/-/issues?label_name%5B%5D={word}[&sort=created_date][&state=closed] /{repo}/-/merge_requests/{1-900}/diffs?commit_id={sha}`),
 	},
 	{
-		name:    "forge in one script",
+		name: "forge in one script", preset: "gitweb /gitweb/",
 		content: strings.Fields(`/gitweb/ /gitweb/?p={word}.git;a=summary /gitweb/?p={word}.git;a=tree /gitweb/?p={word}.git;a=blob;f={file}`),
 		endless: strings.Fields(`/gitweb/?p={word}.git;a={commit|commitdiff|snapshot|log};h={sha} /gitweb/?p={word}.git;a={blob|blame|history};f={file};hb={sha}`),
 	},
@@ -137,7 +155,7 @@ var sites = []site{
 			/search/{1-900000}/?q={word}&o={date|relevance} /threads/{slug}.{1-90000}/?order=votes`),
 	},
 	{
-		name: "wiki with namespaces", needsRepeats: true,
+		name: "wiki with namespaces", preset: "dokuwiki",
 		content: strings.Fields(`/doku.php?id={dir}:{slug} /doku.php?id=start`),
 		endless: strings.Fields(`/doku.php?id={dir}:{slug}&rev={1400000000-1700000000}[&do=diff] /doku.php?id={dir}:{slug}&do={revisions|edit|backlink|login|index}
 			/doku.php?id={dir}:{slug}&do=media&ns={dir}[&tab_files={files|upload}][&image={word}.png]`),
@@ -156,8 +174,8 @@ var sites = []site{
 	},
 	{
 		name:    "shop with named filters in its paths",
-		content: strings.Fields(`/ /p/{slug} /{dir}/ /{dir}/page-{2-9}/ /guides/{slug}/{slug}/ /guides/{slug}/`),
-		endless: strings.Fields(`/{dir}/colour-{word}/[size-{30-48}/][brand-{word}/] /{dir}/size-{30-48}/[brand-{word}/] /{dir}/brand-{word}/[colour-{word}/]`),
+		content: strings.Fields(`/ /p/{slug} /c/{dir}/ /c/{dir}/page-{2-9}/ /guides/{slug}/{slug}/ /guides/{slug}/`),
+		endless: strings.Fields(`/c/{dir}/colour-{word}/[size-{30-48}/][brand-{word}/] /c/{dir}/size-{30-48}/[brand-{word}/] /c/{dir}/brand-{word}/[colour-{word}/]`),
 	},
 	{
 		name:    "forge with terse paths",

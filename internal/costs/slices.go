@@ -29,3 +29,18 @@ func spread[T any](items []T, limit int) []T {
 	}
 	return some
 }
+
+// mostly reports whether a test holds for more than half of the items, by a sample of them.
+func mostly[T any](items []T, test func(T) bool) bool {
+	some := spread(items, treeSample)
+	return 2*count(some, test) > len(some)
+}
+
+func groupBy[T any, K comparable](items []T, keyOf func(T) K) map[K][]T {
+	groups := map[K][]T{}
+	for _, item := range items {
+		key := keyOf(item)
+		groups[key] = append(groups[key], item)
+	}
+	return groups
+}

@@ -1,10 +1,10 @@
-// Package costs finds the families of paths that cost a site most, and proposes Disallow lines for those that never end.
+// Package costs finds the families of URLs that cost a site most, and the rules that would keep crawlers from the endless ones.
 //
-// A [Tally] follows each visit (visit.go) and keeps a sample of the requests (tally.go). [Tally.Analyze] (result.go) then
-// groups the sample's URLs by their paths (tree.go, endless.go) and queries (query.go), judges each family (family.go),
-// and chooses a few rules that cover the endless families and nothing else (candidates.go, rules.go).
+// A [Tally] tells scrapers from people (session.go) and keeps a sample of the requests (tally.go). [Tally.Analyze] (result.go)
+// groups the sample's URLs into families for the report, and into finer forms for the rules (tree.go, form.go). It then covers
+// a flood in three steps: with a preset (preset.go), with rules that the site bears out (evidence.go), and with suggestions (rules.go).
 //
-// It knows no application, only the shapes and ordinary words in words.go.
+// What it guesses from a URL's text (words.go) chooses what to ask and to suggest. No guess alone makes a rule.
 package costs
 
 import (
@@ -23,8 +23,16 @@ const (
 	maxHits      = 100_000
 	maxTextBytes = 16 << 20 // of the hits' strings together
 	maxTarget    = 2 << 10  // a longer one is cut
-	visitSlots   = 1 << 18
+	sessionSlots = 1 << 18
+	filterStart  = 1 << 13
 	filterWords  = 1 << 21 // 16 MiB, which misses under 1% of ten million URLs
+)
+
+// How the sample is drawn.
+const (
+	importancePerSecond = 10  // a slow request is a large part of the sum
+	importanceOfPeople  = 4   // they are few in a flood, and what they read must not be overlooked
+	thresholdGrowth     = 1.5 // each time that the sample is full
 )
 
 // Request is one line of an access log.
@@ -42,15 +50,17 @@ type Request struct {
 
 	SearchEngine bool // the bot is one, and is not known to be an impostor
 	Asset        bool // a style, script, image or font
-	Call         bool // a form that is sent, or a call to an API
+	Posted       bool // its method is not GET or HEAD
+	Call         bool // that, or a call to an API
 	SameOrigin   bool // it claims to follow one of the site's own links
 	Disallowed   bool // by the site's robots.txt
+	Stopped      bool // and refused for that, or shown the button
 }
 
 // A Tally takes a log's requests in order of time. It is not safe for concurrent use.
 type Tally struct {
-	visits visits
-	seen   urlFilter
+	sessions sessions
+	seen     urlFilter
 
 	// hits holds each request whose priority is at least threshold. While that is 0, it holds them all.
 	hits      []hit
@@ -63,8 +73,8 @@ type Tally struct {
 // A hit is a request in the sample.
 type hit struct {
 	target, bot string
-	visit       *visit // nil for a bot
-	time        int64  // in Unix nanoseconds
+	session     *session // nil for a bot
+	time        int64    // in Unix nanoseconds
 	bytes       int64
 	seconds     float64
 
@@ -73,10 +83,10 @@ type hit struct {
 
 	status                              int16
 	asset, call, sameOrigin, disallowed bool
-	searchEngine                        bool
+	searchEngine, posted, stopped       bool
 	first                               bool // no earlier request had this target
 	isPart                              bool // of a page
-	fromSearch                          bool // it began a visit, and claims to come from a search engine
+	fromSearch                          bool // it began a session, and claims to come from a search engine
 
 	// Analyze sets these.
 	weight float64 // how many requests it stands for
@@ -86,10 +96,10 @@ type hit struct {
 // NewTally returns an empty Tally. The same requests always give the same result.
 func NewTally() *Tally {
 	return &Tally{
-		visits:  visits{slots: make([]slot, visitSlots)},
-		seen:    urlFilter{words: make([]uint64, 1<<13)},
-		maxHits: maxHits,
-		random:  rand.New(rand.NewPCG(0, 0)),
+		sessions: sessions{slots: make([]slot, sessionSlots)},
+		seen:     urlFilter{words: make([]uint64, filterStart)},
+		maxHits:  maxHits,
+		random:   rand.New(rand.NewPCG(0, 0)),
 	}
 }
 
@@ -98,15 +108,15 @@ func (t *Tally) Add(r *Request) {
 	h := hit{
 		time: r.Time.UnixNano(), bytes: r.Bytes, seconds: r.Duration.Seconds(), status: int16(r.Status),
 		asset: r.Asset, call: r.Call, sameOrigin: r.SameOrigin, disallowed: r.Disallowed, searchEngine: r.SearchEngine,
+		posted: r.Posted, stopped: r.Stopped,
 	}
 	target := r.Target[:min(len(r.Target), maxTarget)]
 	h.first = t.seen.add(target)
-	h.importance = 1 + 10*h.seconds // a slow request is a large part of the sum
+	h.importance = 1 + importancePerSecond*h.seconds
 	if r.Bot == "" {
-		t.visits.add(r, &h)
-		// People are few in a flood, and what they read must not be overlooked.
-		if !h.isPart && (h.fromSearch || h.visit.followed > 0) {
-			h.importance *= 4
+		t.sessions.add(r, &h)
+		if !h.isPart && (h.fromSearch || h.session.followed > 0) {
+			h.importance *= importanceOfPeople
 		}
 	}
 	h.priority = h.importance / (1 - t.random.Float64())
@@ -123,7 +133,7 @@ func (t *Tally) Add(r *Request) {
 }
 
 func (t *Tally) raiseThreshold() {
-	t.threshold = 1.5 * max(t.threshold, 1)
+	t.threshold = thresholdGrowth * max(t.threshold, 1)
 	t.hits = slices.DeleteFunc(t.hits, func(h hit) bool { return h.priority < t.threshold })
 	t.textBytes = 0
 	for i := range t.hits {
@@ -135,6 +145,16 @@ func (t *Tally) raiseThreshold() {
 // a 502 or a 499 is taken for a page that the application could not make in time.
 func (h *hit) found() bool {
 	return h.status != http.StatusNotFound && h.status != http.StatusGone && h.status != http.StatusBadRequest
+}
+
+func (h *hit) wasAnswered() bool { return h.status/100 == 2 || h.status == http.StatusNotModified }
+func (h *hit) gotPage() bool     { return h.wasAnswered() && !h.asset && !h.call }
+func (h *hit) isArrival() bool   { return h.who == Person && h.fromSearch }
+
+// mayBePage is true as well where the request failed or was refused.
+func (h *hit) mayBePage() bool {
+	isRedirect := h.status/100 == 3 && !h.wasAnswered()
+	return h.found() && !isRedirect && !h.asset && !h.call
 }
 
 // urlFilter is a Bloom filter that reads one word for each URL.

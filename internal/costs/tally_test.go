@@ -15,13 +15,13 @@ import (
 )
 
 func forgeLog(t traffic) (generator, []Request) {
-	g := generator{testkit.NewRandom(7), forge("", repositories(12))}
+	g := newGenerator(7, forge("", repositories(12)))
 	return g, g.log(t)
 }
 
-func familyNamed(t *testing.T, r *Result, pattern string) Family {
+func familyNamed(t *testing.T, r *Result, pattern string) *Family {
 	t.Helper()
-	i := slices.IndexFunc(r.Families, func(f Family) bool { return f.Pattern == pattern })
+	i := slices.IndexFunc(r.Families, func(f *Family) bool { return f.Pattern == pattern })
 	if i < 0 {
 		t.Fatalf("there is no family %s\n%s", pattern, describe(r))
 	}
@@ -45,16 +45,16 @@ func blameIn(log []Request) (l Load) {
 
 func TestFiguresAreExactWhileTheSampleHoldsEverything(t *testing.T) {
 	_, log := forgeLog(traffic{people: 200, scrapers: 3000})
-	r := analyze(log)
+	r := analyze(log, nil)
 	got, want := r.Families[0], blameIn(log)
-	if got.Pattern != "/*/*/blame/" || !got.Proposed || r.Estimated || !r.Timed || r.Total.Requests != int64(len(log)) {
+	if got.Pattern != "/*/*/blame/" || !got.Covered || r.Estimated || !r.Timed || r.Total.Requests != int64(len(log)) {
 		t.Fatalf("blame does not lead an exact ranking\n%s", describe(r))
 	}
 	if got.Requests != want.Requests || got.URLs != want.URLs || got.Bytes != want.Bytes || math.Abs(got.Seconds-want.Seconds) > 1e-6 {
 		t.Errorf("got %+v, want %+v", got.Load, want)
 	}
 	var charted float64
-	for p := range r.Timeline() {
+	for p := range r.Points() {
 		charted += p.Requests
 	}
 	if charted != float64(len(log)) {
@@ -70,7 +70,7 @@ func TestASampleGivesCloseFiguresAndSafeRules(t *testing.T) {
 	for i := range log {
 		tally.Add(&log[i])
 	}
-	r := tally.Analyze()
+	r := tally.Analyze(nil)
 	got, want := familyNamed(t, r, "/*/*/blame/"), blameIn(log)
 	for name, ratio := range map[string]float64{
 		"requests":     float64(got.Requests) / float64(want.Requests),
@@ -82,13 +82,14 @@ func TestASampleGivesCloseFiguresAndSafeRules(t *testing.T) {
 			t.Errorf("the estimate of %s is %.2f times the truth", name, ratio)
 		}
 	}
-	checkRules(t, g, r)
+	checkContent(t, g, r)
+	checkEndless(t, g, r, r.Presets, r.Suggested)
 }
 
 func TestRankingIsByTimeOrElseByRequests(t *testing.T) {
 	for slow, want := range map[time.Duration]string{time.Second: "/slow", 0: "/often"} {
 		log := slices.Repeat([]Request{{Target: "/often", Status: http.StatusOK, Duration: slow / 100}}, 20)
-		r := analyze(append(log, Request{Target: "/slow", Status: http.StatusOK, Duration: slow}))
+		r := analyze(append(log, Request{Target: "/slow", Status: http.StatusOK, Duration: slow}), nil)
 		if r.Families[0].Pattern != want || r.Timed != (slow > 0) {
 			t.Errorf("%s does not lead\n%s", want, describe(r))
 		}
@@ -97,7 +98,7 @@ func TestRankingIsByTimeOrElseByRequests(t *testing.T) {
 
 func TestUnseenPathsHaveAFamily(t *testing.T) {
 	g, log := forgeLog(traffic{people: 200, scrapers: 3000, bot: "GPTBot"})
-	r := analyze(log)
+	r := analyze(log, nil)
 	for form, want := range map[string]string{
 		"/new/repo/blame/commit/{sha}/{file}":  "/*/*/blame/",
 		"/new/repo/%62lame/branch/main/{file}": "/*/*/blame/",
@@ -128,9 +129,9 @@ func TestScrapersAreToldFromPeople(t *testing.T) {
 				}
 			}
 		}
-		r := analyze(log)
+		r := analyze(log, nil)
 		blame := familyNamed(t, r, "/*/*/blame/")
-		if blame.Arrivals > 1 || blame.AutomatedShare < 0.95 || (blame.ScrapersSameOrigin > blame.Scrapers/2) != flood.sameOrigin {
+		if blame.Arrivals > 1 || blame.AutomatedShare < 0.95 {
 			t.Errorf("%s: blame has %+v", flood.name, blame.Load)
 		}
 		// Real browsers that read one page of content cannot be told from people who do.
@@ -150,7 +151,7 @@ func TestMemoryIsBounded(t *testing.T) {
 				Target: "/" + strconv.Itoa(i) + "/" + strconv.Itoa(i%977) + "/" + padding,
 			})
 		}
-		r := tally.Analyze()
+		r := tally.Analyze(nil)
 		var stats runtime.MemStats
 		runtime.GC()
 		runtime.ReadMemStats(&stats)

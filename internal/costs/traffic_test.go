@@ -23,7 +23,7 @@ type site struct {
 	name             string
 	content, endless []string
 	values           map[string][]string // beside those that every site has
-	needsRepeats     bool                // only a log in which pages come back shows its views
+	preset           string              // that the log shows
 }
 
 var (
@@ -35,9 +35,30 @@ var (
 type generator struct {
 	testkit.Random
 	site
+	isEndless map[string]bool // of each URL that it has made
 }
 
-func (g generator) url(forms []string) string { return g.expand(g.Pick(forms...)) }
+func newGenerator(seed int, s site) generator {
+	return generator{testkit.NewRandom(uint64(seed)), s, map[string]bool{}}
+}
+
+func (g generator) url(forms []string) string {
+	form := g.Pick(forms...)
+	target := g.expand(form)
+	g.isEndless[parseURL(target).target] = slices.Contains(g.endless, form)
+	return target
+}
+
+// noIndex answers as the site would if its endless pages said noindex. Like the audit, it stops after 98 requests.
+func (g generator) noIndex() func(string) Answer {
+	left := 98
+	return func(target string) Answer {
+		if left--; left < 0 {
+			return Answer{}
+		}
+		return Answer{Outcome: Page, NoIndex: g.isEndless[target]}
+	}
+}
 
 func (g generator) expand(form string) string {
 	i := strings.IndexAny(form, "{[")
@@ -96,6 +117,7 @@ type traffic struct {
 	noAssets         bool // they come from a CDN
 	noReferers       bool // the site's policy hides them on its own links
 	onlyContent      bool
+	onlyEndless      bool
 }
 
 var assets = []string{"/assets/site.css", "/assets/site.js", "/assets/logo.png"}
@@ -152,7 +174,7 @@ func (g generator) log(t traffic) []Request {
 			i %= t.addresses
 		}
 		r := request(1<<22+i, g.content, 40*time.Millisecond)
-		if g.endless != nil && !t.onlyContent && g.IntN(10) > 0 {
+		if g.endless != nil && !t.onlyContent && (t.onlyEndless || g.IntN(10) > 0) {
 			r = request(1<<22+i, g.endless, time.Duration(200+g.IntN(2000))*time.Millisecond)
 		}
 		r.Bot = t.bot
@@ -174,10 +196,10 @@ func (g generator) log(t traffic) []Request {
 	return log
 }
 
-func analyze(log []Request) *Result {
+func analyze(log []Request, ask func(string) Answer) *Result {
 	tally := NewTally()
 	for i := range log {
 		tally.Add(&log[i])
 	}
-	return tally.Analyze()
+	return tally.Analyze(ask)
 }

@@ -1,15 +1,13 @@
 package costs
 
 import (
+	"iter"
 	"regexp"
-	"strconv"
 	"strings"
 	"unicode"
 )
 
-// This file holds all that the package knows about URLs: a few shapes, and ordinary words that many applications use alike.
-
-const shortestHash = 7
+// This file holds what the package guesses from the text of a URL: a few shapes, and words that many applications use alike.
 
 type wordSet map[string]bool
 
@@ -21,32 +19,154 @@ func newWordSet(words string) wordSet {
 	return set
 }
 
+// isIn reports whether a parameter's name holds one of the words, as filter_colour holds "filter".
+func (set wordSet) isIn(name string) bool {
+	for word := range strings.FieldsFuncSeq(name, func(r rune) bool { return !unicode.IsLetter(r) }) {
+		if set[word] {
+			return true
+		}
+	}
+	return false
+}
+
 var (
-	// historyWords stand in a path before a version of something, or are what a query asks to be done with it.
+	// historyWords stand in a path before a version of something.
 	historyWords = newWordSet("blame annotate commit commits compare diff changeset revision revisions rev archive snapshot")
-	// viewWords are in the names of parameters that ask for a view of content, and not for other content.
+
+	// These are in the names of parameters. See [role].
 	viewWords = newWordSet("sort sortby sorting order orderby sortorder filter filters facet facets refine min max limit " +
-		"q search quicksearch query keyword keywords annotate blame diff oldid rev revision redirect return returnto returnurl")
-	// sessionWords do so too, unless the value is a number: a parliament has sessions, and s or sid may name a story.
-	sessionWords = newWordSet("s sid session sessid sessionid phpsessid jsessionid")
-	// timeWords are in the names of parameters whose number may be a Unix time.
-	timeWords = newWordSet("start end from to date day time")
-	// actionWords are the values that do so, as in action=history.
-	actionWords = newWordSet("history edit diff blame annotate revisions compare search print")
-	// contentWords are in the names of parameters that lead on to more content, or that people's links carry.
-	contentWords = newWordSet("page paged pagenum pg p start offset lang language locale hl utm ref fbclid gclid")
+		"q search quicksearch query keyword keywords colour color size brand price print printable highlight date month " +
+		"annotate blame diff oldid rev revision redirect return returnto returnurl sid session sessid sessionid phpsessid jsessionid")
+	passiveWords = newWordSet("p pg start limitstart offset ofs skip cursor after before seite lang language locale hl " +
+		"utm mtm pk mc ga gad ref source src campaign affiliate srsltid gbraid wbraid")
+	recordWords = newWordSet("id title name slug item product article post topic t")
+	// routeWords name the parameters whose value says what sort of page it is, as in action=history.
+	routeWords = newWordSet("a act action cmd controller do mode module op route task view")
+	// viewValues are the values that ask for a view.
+	viewValues = newWordSet("history edit diff blame annotate revisions compare search print")
 
 	searchEngines = newWordSet("google bing duckduckgo yahoo yandex baidu ecosia qwant startpage brave kagi naver seznam sogou")
-	scripts       = []string{".php", ".cgi", ".pl", ".asp", ".aspx", ".jsp", ".cfm"}
-	archives      = []string{".zip", ".gz", ".tgz", ".bz2", ".xz", ".zst", ".tar", ".bundle"}
 
-	// datePattern matches the start of 2031-04-12, 2031/4, 20310412, 2031-W15 and 2031.
-	datePattern = regexp.MustCompile(`^((?:19|2[01])\d\d)(?:$|[-/]W?\d\d?(?:$|[-/T]\d|/)|[01]\d[0-3]\d(?:$|[/T])|/$)`)
+	// datePattern matches the start of 2031-04-12, 2031/4, 20310412 and 2031-W15.
+	datePattern = regexp.MustCompile(`^(?:19|2[01])\d\d(?:[-/]W?\d\d?(?:$|[-/T])|[01]\d[0-3]\d(?:$|[/T]))`)
 	// listPattern matches red,green and red|green, but not the name "Doe, Jane" or Doe,_Jane.
 	listPattern = regexp.MustCompile(`[a-z\d](?:[,|]|%2C|%7C)[a-z\d]`)
-	// measurePattern matches a coordinate, or a date with the time of day.
-	measurePattern = regexp.MustCompile(`^-?\d{1,3}\.\d{4,}$|^\d{4}-\d\d-\d\dT\d`)
+	// setPattern matches the name of a parameter that is one of a set, such as f[colour] or tags[].
+	setPattern = regexp.MustCompile(`^f(?:\[|%5b)|(?:\[|%5b)\d*(?:\]|%5d)`)
+	// pageNumber matches the end of a path such as /news/page/2/.
+	pageNumber = regexp.MustCompile(`/page[-/]?\d+/?$`)
 )
+
+// A role is what a query parameter seems to do.
+type role uint8
+
+const (
+	passive role = iota // it turns pages, picks a language or tracks a campaign, so no rule is made of it
+	record              // it names what the page is about
+	unclear
+	view // it sorts, filters or searches, or asks for a version
+)
+
+// A parameter is one of those in a query.
+type parameter struct {
+	name, value string
+	separator   string // that stands before it; empty for the first
+}
+
+// parameters yields those of a query.
+func parameters(query string) iter.Seq[parameter] {
+	return func(yield func(parameter) bool) {
+		const most = 16
+		separator := ""
+		for i := 0; i < most && query != ""; i++ {
+			end := strings.IndexAny(query, "&;")
+			if end < 0 {
+				end = len(query)
+			}
+			name, value, ok := strings.Cut(query[:end], "=")
+			if ok && name != "" && !yield(parameter{name, value, separator}) {
+				return
+			}
+			next := min(end+1, len(query))
+			separator, query = query[end:next], query[next:]
+		}
+	}
+}
+
+func (p parameter) role() role {
+	name := strings.ToLower(p.name)
+	switch {
+	case name == "start" && len(p.value) >= len("20310412"): // a time, and no row of a list
+		return view
+	case passiveWords.isIn(name), strings.Contains(name, "pag"), strings.HasSuffix(name, "clid"):
+		return passive
+	case viewWords.isIn(name), viewValues[p.value], isCommit(p.value):
+		return view
+	case recordWords[name]:
+		return record
+	case strings.ContainsAny(name, "[%") && setPattern.MatchString(name):
+		return view
+	case strings.ContainsAny(p.value, ",|%") && listPattern.MatchString(p.value):
+		return view
+	}
+	return unclear
+}
+
+// keyword returns the start of the value if that says what sort of page it is, as in action=history and title=Special:Log.
+func (p parameter) keyword() string {
+	switch {
+	case viewValues[p.value], routeWords[p.name] && !strings.ContainsFunc(p.value, unicode.IsDigit):
+		return p.value
+	case recordWords[p.name]:
+		return namespaceOf(p.value)
+	}
+	return ""
+}
+
+// String returns what a rule or a family's pattern says of the parameter.
+func (p parameter) String() string { return p.name + "=" + p.keyword() }
+
+// namespaceOf returns the start of a wiki's title such as Special:Log, with the colon, or "".
+func namespaceOf(title string) string {
+	for _, colon := range []string{":", "%3A"} {
+		if i := strings.Index(title, colon); i > 0 && !isDigit(title[0]) {
+			return title[:i+len(colon)]
+		}
+	}
+	return ""
+}
+
+// stemOf returns a pattern for like segments, such as Special:*, colour-* or chart-* for chart-3-4, or else the segment.
+func stemOf(segment string) string {
+	if namespace := namespaceOf(segment); namespace != "" {
+		return namespace + wildcard
+	}
+	if facet, _, ok := strings.Cut(segment, "-"); ok && viewWords[facet] {
+		return facet + "-" + wildcard
+	}
+	word := strings.TrimRight(segment, "0123456789-")
+	if word != "" && strings.HasPrefix(segment[len(word):], "-") {
+		return word + "-" + wildcard
+	}
+	return segment
+}
+
+// globOf returns the narrowest pattern for the first of the segments that does not spell out a name.
+func globOf(segments []string) string {
+	segment := segments[0]
+	if segment != "" && isDigit(segment[0]) && datePattern.MatchString(strings.Join(segments, "/")) {
+		return segment[:len("20")] + wildcard
+	}
+	if namespace := namespaceOf(segment); namespace != "" {
+		return namespace + wildcard
+	}
+	for _, mark := range []string{"+", ",", "%2C", "%2B", "..", ".zip", ".tar", ".tgz", ".bundle"} {
+		if strings.Contains(segment, mark) {
+			return wildcard + mark + wildcard
+		}
+	}
+	return wildcard
+}
 
 // IsSearchEngine reports whether a Referer names one, under any country's domain. Its mail and its documents do not count.
 func IsSearchEngine(referer string) bool {
@@ -63,105 +183,38 @@ func IsSearchEngine(referer string) bool {
 	return false
 }
 
-func (set wordSet) has(word string) bool { return set[word] }
+// The lengths of hashes that version control shows.
+const shortHash, commitHash = 7, 40
 
-// isIn reports whether a parameter's name holds one of the words, as filter_colour holds "filter".
-func (set wordSet) isIn(name string) bool {
-	for word := range strings.FieldsFuncSeq(name, func(r rune) bool { return !unicode.IsLetter(r) }) {
-		if set[strings.ToLower(word)] {
-			return true
+// hashLength returns the length of the longest word in s that is hexadecimal and no plain number, or 0.
+func hashLength(s string) (longest int) {
+	for word := range strings.FieldsFuncSeq(s, func(r rune) bool { return !unicode.IsLetter(r) && !unicode.IsDigit(r) }) {
+		if len(word) >= shortHash && strings.TrimLeft(word, "0123456789abcdef") == "" && !isNumber(word) {
+			longest = max(longest, len(word))
 		}
-	}
-	return false
-}
-
-// isViewKey reports whether a parameter's name holds a view word, or is one of a set, as f[colour] is.
-func isViewKey(name string) bool {
-	return viewWords.isIn(name) || strings.Contains(name, "[") || strings.Contains(name, "%5B")
-}
-
-// facetOf returns the name in a segment such as colour-red, with its separator, or else the segment and a slash.
-func facetOf(segment string) string {
-	if i := strings.IndexAny(segment, "-_:="); i > 0 {
-		return segment[:i+1]
-	}
-	return segment + "/"
-}
-
-// hashLength returns the length of the longest word in s that looks like a hash, or 0.
-func hashLength(s string) int {
-	longest, length, digits, letters := 0, 0, 0, 0
-	for i := 0; i <= len(s); i++ {
-		switch {
-		case i < len(s) && isDigit(s[i]):
-			digits++
-		case i < len(s) && 'a' <= s[i] && s[i] <= 'f':
-			letters++
-		case i < len(s) && unicode.IsLetter(rune(s[i])):
-		default:
-			if length >= shortestHash && digits > 0 && letters > 0 && digits+letters == length {
-				longest = max(longest, length)
-			}
-			length, digits, letters = 0, 0, 0
-			continue
-		}
-		length++
 	}
 	return longest
 }
 
-func isHash(s string) bool { return hashLength(s) > 0 }
-
-// isBareHex also accepts the short hash that happens to have only digits, or only letters.
-func isBareHex(s string) bool {
-	return len(s) >= shortestHash && strings.TrimLeft(s, "0123456789abcdef") == ""
-}
-
-// isCommit reports whether s holds a hash of the length that version control uses.
-func isCommit(s string) bool { return hashLength(s) == 40 }
-
-func isPhrase(s string) bool { return strings.Contains(s, "+") || strings.Contains(s, "%20") }
-
-func isDigit(c byte) bool { return '0' <= c && c <= '9' }
-
+func isHash(s string) bool   { return hashLength(s) > 0 }
+func isCommit(s string) bool { return len(s) >= commitHash && hashLength(s) == commitHash }
+func isDigit(c byte) bool    { return '0' <= c && c <= '9' }
 func isNumber(s string) bool { return s != "" && strings.TrimLeft(s, "0123456789") == "" }
-
-// yearOf returns the year of the date that s starts with, or 0.
-func yearOf(s string) int {
-	if len(s) < 4 || !isNumber(s[:4]) {
-		return 0
-	}
-	match := datePattern.FindStringSubmatch(strings.ReplaceAll(s, "%2F", "/"))
-	if match == nil {
-		return 0
-	}
-	year, _ := strconv.Atoi(match[1])
-	return year
-}
-
-func hasSuffix(s string, suffixes []string) bool {
-	for _, suffix := range suffixes {
-		if strings.HasSuffix(s, suffix) {
-			return true
-		}
-	}
-	return false
-}
 
 // escape spells text from a log so that in a rule it matches only itself, and cannot end the line or start a comment.
 func escape(s string) string {
 	const hex = "0123456789ABCDEF"
-	isSpecial := func(r rune) bool { return r <= ' ' || r >= 0x7F || r == '*' || r == '$' || r == '#' }
+	isSpecial := func(r rune) bool { return r <= ' ' || r > '~' || r == '*' || r == '$' || r == '#' }
 	if !strings.ContainsFunc(s, isSpecial) {
 		return s
 	}
-	var b strings.Builder
+	var escaped []byte
 	for _, c := range []byte(s) {
 		if isSpecial(rune(c)) {
-			b.Write([]byte{'%', hex[c>>4], hex[c&0xF]})
+			escaped = append(escaped, '%', hex[c>>4], hex[c&0xF])
 		} else {
-			b.WriteByte(c)
+			escaped = append(escaped, c)
 		}
 	}
-	return b.String()
+	return string(escaped)
 }

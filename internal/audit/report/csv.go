@@ -1,4 +1,4 @@
-package audit
+package report
 
 import (
 	"encoding/csv"
@@ -32,7 +32,7 @@ func (r *Report) WriteCSV(w io.Writer) error {
 			textCell(b.Name), b.Kind.String(), textCell(b.Operator), strconv.FormatBool(b.Spoofed),
 			strconv.FormatInt(b.Requests, 10), strconv.FormatInt(b.Violations, 10), strconv.FormatInt(b.CrawlDelayBreaches, 10),
 			share, taken, fetched, b.FirstSeen.Format(time.RFC3339), b.LastSeen.Format(time.RFC3339),
-			textCell(topValue(top.TopRules)), textCell(topValue(top.TopPaths)), textCell(topValue(top.TopAddresses)),
+			textCell(TopValue(top.TopRules)), textCell(TopValue(top.TopPaths)), textCell(TopValue(top.TopAddresses)),
 			strconv.FormatBool(b.Approximate),
 		})
 	}

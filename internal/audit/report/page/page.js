@@ -3,6 +3,8 @@
 
 const collator = new Intl.Collator(undefined, { numeric: true });
 
+const textOf = (cell) => cell.dataset.value ?? cell.textContent;
+
 function sortBy(heading) {
   const numeric = heading.classList.contains("n");
   const before = heading.getAttribute("aria-sort");
@@ -11,7 +13,7 @@ function sortBy(heading) {
   heading.setAttribute("aria-sort", descending ? "descending" : "ascending");
 
   const compare = (a, b) =>
-    numeric ? a.dataset.value - b.dataset.value : collator.compare(a.textContent, b.textContent);
+    numeric ? a.dataset.value - b.dataset.value : collator.compare(textOf(a), textOf(b));
   const body = heading.closest("table").tBodies[0];
   const column = heading.cellIndex;
   const rows = [...body.rows].sort((a, b) => (descending ? -1 : 1) * compare(a.cells[column], b.cells[column]));

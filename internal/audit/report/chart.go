@@ -1,8 +1,10 @@
-package audit
+package report
 
 import (
 	"slices"
 	"time"
+
+	"github.com/caddyrobotsenforce/caddy-robots-enforce/internal/audit/wording"
 )
 
 // chartRows is how many bots get a row of the chart beside the total.
@@ -18,26 +20,23 @@ type loadChart struct {
 
 type loadBar struct {
 	Start time.Time
-	Load  bySender
+	Load  BySender
 }
 
-// loadChart joins the timeline's periods until there are at most maxBars. It returns nil without access lines.
+// loadChart joins the timeline's periods until there are at most maxBars.
 func (r *Report) loadChart(maxBars int) *loadChart {
-	if r.costs == nil {
-		return nil
-	}
 	t := r.Timeline
-	joined := (len(t.Violations) + maxBars - 1) / maxBars
+	joined := max(1, (len(r.Periods)+maxBars-1)/maxBars)
 	c := &loadChart{Period: period(int64(joined) * t.StepSeconds), First: t.Start, Last: t.startOf(len(t.Violations))}
-	for i := 0; i < len(t.Violations); i += joined {
-		c.Bars = append(c.Bars, loadBar{Start: t.startOf(i)})
-	}
-	for p := range r.costs.Timeline() {
-		// A line that repeats a record is on the timeline at the record's time, so it may lie outside.
-		i := int((p.Time.Unix()-t.Start.Unix())/t.StepSeconds) / joined
-		bar := &c.Bars[max(0, min(i, len(c.Bars)-1))]
-		bar.Load[p.Who] += r.measure(p.Requests, p.Seconds)
-		c.Peak = max(c.Peak, bar.Load.sum())
+	for i, load := range r.Periods {
+		if i%joined == 0 {
+			c.Bars = append(c.Bars, loadBar{Start: t.startOf(i)})
+		}
+		bar := &c.Bars[i/joined]
+		for who := range load {
+			bar.Load[who] += load[who]
+		}
+		c.Peak = max(c.Peak, bar.Load.Sum())
 	}
 	return c
 }
@@ -76,15 +75,15 @@ func (r *Report) chart() *chart {
 	}
 	c := &chart{Period: period(t.StepSeconds), First: t.Start, Last: t.startOf(len(t.Violations))}
 	c.Rows = []chartRow{t.row(nil, t.Violations)}
-	for _, b := range head(r.Bots, chartRows) {
+	for _, b := range wording.Head(r.Bots, chartRows) {
 		if b.Violations > 0 {
-			c.Rows = append(c.Rows, t.row(&b, b.timeline))
+			c.Rows = append(c.Rows, t.row(&b, b.Timeline))
 		}
 	}
 	for i, n := range t.Violations {
 		if n > 0 {
-			worst := slices.MaxFunc(r.Bots, func(a, b Bot) int { return int(a.timeline[i] - b.timeline[i]) })
-			c.Periods = append(c.Periods, chartPeriod{t.startOf(i), n, &worst, worst.timeline[i]})
+			worst := slices.MaxFunc(r.Bots, func(a, b Bot) int { return int(a.Timeline[i] - b.Timeline[i]) })
+			c.Periods = append(c.Periods, chartPeriod{t.startOf(i), n, &worst, worst.Timeline[i]})
 		}
 	}
 	return c
@@ -102,10 +101,10 @@ func (t Timeline) row(b *Bot, counts []int64) chartRow {
 func period(seconds int64) string {
 	switch {
 	case seconds < secondsPerHour:
-		return plural(seconds/secondsPerMinute, "minute")
+		return wording.Plural(seconds/secondsPerMinute, "minute")
 	case seconds < secondsPerDay:
-		return plural(seconds/secondsPerHour, "hour")
+		return wording.Plural(seconds/secondsPerHour, "hour")
 	default:
-		return plural(seconds/secondsPerDay, "day")
+		return wording.Plural(seconds/secondsPerDay, "day")
 	}
 }

@@ -1,4 +1,4 @@
-package audit
+package report
 
 import (
 	"encoding/csv"
@@ -10,7 +10,9 @@ import (
 	"unicode/utf8"
 
 	"github.com/caddyrobotsenforce/caddy-robots-enforce/internal/agent"
+	"github.com/caddyrobotsenforce/caddy-robots-enforce/internal/audit/wording"
 	"github.com/caddyrobotsenforce/caddy-robots-enforce/internal/testkit"
+	"github.com/caddyrobotsenforce/caddy-robots-enforce/robotstxt"
 )
 
 // reportOf returns a report with text in every place that a log or a robots.txt can fill.
@@ -31,7 +33,9 @@ func reportOf(text string) *Report {
 		Browsers:     Browsers{DisallowedRequests: 1, TopRules: top},
 		Advice:       []Advice{{Text: text}},
 		Hosts:        text, Logs: text, Flags: text,
-		site: against(text).Site,
+		Headline: text, Block: text, File: File{Own: []byte(text), Served: []byte(text)},
+		Costs: []Cost{{Pattern: text, Reason: text, Bots: text, Senders: BySender{1}}}, Load: Load{Senders: BySender{1}},
+		ProposedRules: []NewRule{{Rule: text, Evidence: "noindex"}}, SuggestedRules: []NewRule{{Rule: text, Examples: []string{text}}},
 	}
 }
 
@@ -55,6 +59,7 @@ func TestNoOutputHasControlCharacters(t *testing.T) {
 
 func TestTableFitsItsWidth(t *testing.T) {
 	r := reportOf(strings.Repeat("long ", 40))
+	r.Headline, r.Block, r.SuggestedRules = "", "", nil // these are meant to be copied whole
 	r.Bots[0].Requests, r.Bots[0].Violations, r.Bots[0].CrawlDelayBreaches = 99_999_999, 99_999_999, 999_999
 	r.Bots[0].Traffic = &Traffic{ViolationShare: 1, DisallowedBytes: 999e9, FetchedRobotsTxt: true}
 	for range tableRows + 1 {
@@ -98,24 +103,12 @@ func TestSharesNeverRoundToAllOrNothing(t *testing.T) {
 	}
 }
 
-func TestPathsAreShownAsInAnAddressBar(t *testing.T) {
-	for path, want := range map[string]string{
-		"/%E6%97%A5%e6%9c%ac/a%20b%2Fc": "/日本/a%20b%2Fc",
-		"/%E2%80%AEgpj%C2%A0%0A":        "/%E2%80%AEgpj%C2%A0%0A", // these would be invisible
-		"/%E6%97%A5%E6%9…%AC%FF":        "/日%E6%9…%AC%FF",
-	} {
-		if got := readable(path); got != want {
-			t.Errorf("got %s, want %s", got, want)
-		}
-	}
-}
-
 func TestNoCutSplitsAnEscape(t *testing.T) {
 	for _, unit := range []string{"%20", "%E6%97%A5", "%f0%9f%99%82", `\x1b`, `\u202e`, "日"} {
 		text := strings.Repeat(unit, 200)
 		for limit := 20; limit < 60; limit++ {
-			for _, cut := range []string{shorten(text, limit), fit([]rune(text), limit)} {
-				if strings.ReplaceAll(cut, unit, "") != ellipsis || utf8.RuneCountInString(cut) > limit {
+			for _, cut := range []string{wording.Shorten(text, limit), fit([]rune(text), limit)} {
+				if strings.ReplaceAll(cut, unit, "") != "…" || utf8.RuneCountInString(cut) > limit {
 					t.Errorf("cut to %d: got %s", limit, cut)
 				}
 			}
@@ -130,15 +123,38 @@ func TestTableShowsNamesWhole(t *testing.T) {
 	}
 }
 
-func TestEveryLineIsAccountedFor(t *testing.T) {
-	h := hit{agent: gptBot, uri: "/search", reason: "disallowed"}
-	config := against(robotsText)
-	config.Host = "example.com"
-	r := run(t, auditOf(config), h.access()+h.record()+hit{agent: gptBot, uri: "/", host: "example.org"}.access()+
-		`{"level":"info","msg":"serving"}`+"\n"+`::1 - - [02/Mar/2026:12:00:00 +0000] "-" 408 0 "-" "-"`+"\noops")
-	const want = "6 lines read: 1 request, 1 repeating a request of the other log, 1 left out by --host, --since or --until, " +
-		"1 with the server's other messages, 1 for connections that sent no HTTP request, 1 skipped."
-	if r.LineSummary != want {
-		t.Errorf("got  %s\nwant %s", r.LineSummary, want)
+func TestTheFileBindsEveryGroup(t *testing.T) {
+	r := &Report{
+		ProposedRules:  []NewRule{{Rule: "Disallow: /*/blame/", Evidence: "noindex"}},
+		SuggestedRules: []NewRule{{Rule: "Disallow: /day/", Examples: []string{"/day/1?Disallow:/", "/day/2"}}, {Rule: "Disallow: /day/x"}},
+	}
+	for _, own := range []string{
+		"", "<!DOCTYPE html><html>Not found</html>", "Sitemap: https://site.example/map.xml",
+		"\uFEFFUser-agent: a\r\nCrawl-delay: 5\r\nDisallow:\r\n\r\nUser-agent: b\r\nAllow: /\r\n",
+		"User-agent: a\rDisallow: /x\r", "User-agent: a\nDisallow: /x\r\nUser-agent: b\n",
+		"User-agent: *\nDisallow: /*/blame/\n\nUser-agent: a\nDisallow: admin\n\nUser-agent: b\nCrawl-delay: 1",
+	} {
+		r.File.Own = []byte(own)
+		text := written(t, r.WriteRobots)
+		if findings := robotstxt.Repair([]byte(text)).Findings; len(findings) > 0 {
+			t.Errorf("lint finds %v in\n%s", findings, text)
+		}
+		file, uncommented := robotstxt.Parse([]byte(text)), robotstxt.Parse([]byte(strings.ReplaceAll(text, "# Disallow", "Disallow")))
+		for _, agent := range []string{"a", "b", "c"} {
+			if file.Allowed(agent, "/lib/blame/a") || !file.Allowed(agent, "/day/x") || uncommented.Allowed(agent, "/day/3") || !uncommented.Allowed(agent, "/") {
+				t.Errorf("%s gets the wrong rules in\n%s", agent, text)
+			}
+		}
+		r.File.Own = []byte(text)
+		if again := written(t, r.WriteRobots); again != text {
+			t.Errorf("a second run changes\n%s\nto\n%s", text, again)
+		}
+	}
+}
+
+func TestTheButtonIsNeverPressedMoreThanShown(t *testing.T) {
+	r := &Report{Browsers: Browsers{Pressed: 13}}
+	if got := fmt.Sprint(r.BrowserFacts()); got != "[The button was pressed 13 times.]" {
+		t.Errorf("got %s", got)
 	}
 }

@@ -1,4 +1,4 @@
-package audit
+package report
 
 import (
 	"crypto/sha256"
@@ -11,6 +11,7 @@ import (
 
 	"github.com/dustin/go-humanize"
 
+	"github.com/caddyrobotsenforce/caddy-robots-enforce/internal/audit/wording"
 	"github.com/caddyrobotsenforce/caddy-robots-enforce/internal/printable"
 )
 
@@ -23,14 +24,16 @@ var (
 	pageJS template.JS
 )
 
+const pageBars = 120
+
 // pageData is what the templates use beside the report's own fields and methods.
 type pageData struct {
 	*Report
-	NoAdvice, RulesHint, BlockHint, SuspectsHint, NotRefusedHint, GraceHint, BehavedHint string
-	Offenders, NotRefused, InGrace, Behaved, Detailed                                    []Bot
+	NoAdvice, ProposedHint, SuggestedHint, BlockHint, SuspectsHint, NotRefusedHint, GraceHint, BehavedHint string
+	Offenders, NotRefused, InGrace, Behaved, Detailed                                                      []Bot
 
-	Chart       *chart     // nil without violations
-	LoadChart   *loadChart // nil without access lines
+	Chart       *chart // nil without violations
+	LoadChart   *loadChart
 	TopCosts    []Cost
 	File        []fileLine
 	FileChanged bool
@@ -42,25 +45,25 @@ type pageData struct {
 
 // WriteHTML writes the report as one page that needs nothing else.
 func (r *Report) WriteHTML(w io.Writer) error {
-	ids := map[botID]int{}
+	ids := map[string]int{}
 	for i, b := range r.Bots {
 		ids[b.id()] = i
 	}
 	page, err := template.New("page.html").Funcs(template.FuncMap{
 		"text":     printable.String,
-		"readable": readable,
-		"comma":    comma[int64],
-		"count":    comma[int],
-		"plural":   plural[int64],
+		"readable": wording.Readable,
+		"comma":    wording.Comma[int64],
+		"count":    wording.Comma[int],
+		"plural":   wording.Plural[int64],
 		"code":     printableCode,
-		"percent":  percent,
+		"percent":  wording.Percent,
 		"duration": duration,
+		"time":     r.Time,
 		"bytes":    func(n int64) string { return humanize.Bytes(uint64(n)) },
 		"senders":  func() []string { return senderNames[:] },
 		"length":   func(part, whole float64) string { return fmt.Sprintf("%.2f%%", 100*part/whole) },
 		"minute":   minute,
-		"spare":    spareLine,
-		"top":      topValue,
+		"top":      TopValue,
 		"id":       func(b Bot) int { return ids[b.id()] },
 		"share":    (*Traffic).share,
 		"taken":    (*Traffic).taken,
@@ -72,13 +75,13 @@ func (r *Report) WriteHTML(w io.Writer) error {
 	return page.Execute(w, r.pageData())
 }
 
-func (b Bot) id() botID { return botID{b.Name, b.Kind, b.Spoofed} }
+func (b Bot) id() string { return b.Kind.String() + " " + b.Label() }
 
 func (r *Report) pageData() pageData {
 	scriptHash := sha256.Sum256([]byte(pageJS))
 	d := pageData{
-		Report: r, Chart: r.chart(), LoadChart: r.loadChart(maxPeriods), TopCosts: head(r.Costs, tableFamilies), File: r.fileLines(),
-		NoAdvice: noAdvice, RulesHint: rulesHint, BlockHint: blockHint, SuspectsHint: suspectsHint, NotRefusedHint: notRefusedHint, GraceHint: graceHint, BehavedHint: behavedHint,
+		Report: r, Chart: r.chart(), LoadChart: r.loadChart(pageBars), TopCosts: wording.Head(r.Costs, tableFamilies), File: r.File.lines(),
+		NoAdvice: noAdvice, ProposedHint: proposedHint, SuggestedHint: suggestedHint, BlockHint: blockHint, SuspectsHint: suspectsHint, NotRefusedHint: notRefusedHint, GraceHint: graceHint, BehavedHint: behavedHint,
 		Offenders: r.botsIn(misbehaved), NotRefused: r.botsIn(notRefused), InGrace: r.botsIn(inGrace), Behaved: r.botsIn(behaved),
 		Style: pageCSS, Script: pageJS, ScriptHash: base64.StdEncoding.EncodeToString(scriptHash[:]),
 	}

@@ -1,4 +1,6 @@
-package audit
+// Package report is the outcome of an audit, and shows it: for a terminal, as a page, as CSV, and as a robots.txt.
+// It judges nothing. All text from a log stays text in each of them.
+package report
 
 import (
 	"cmp"
@@ -6,8 +8,6 @@ import (
 	"time"
 
 	"github.com/caddyrobotsenforce/caddy-robots-enforce/internal/agent"
-	"github.com/caddyrobotsenforce/caddy-robots-enforce/internal/costs"
-	"github.com/caddyrobotsenforce/caddy-robots-enforce/internal/offline"
 )
 
 // Report is the outcome of an audit. Its JSON form is a public format.
@@ -19,18 +19,21 @@ type Report struct {
 	FirstSeen  time.Time `json:"first_seen,omitzero"`
 	LastSeen   time.Time `json:"last_seen,omitzero"`
 
-	Bots          []Bot          `json:"bots"`  // most violations first
-	Rules         []Rule         `json:"rules"` // most violations first
-	Suspects      []Suspect      `json:"suspects"`
-	Timeline      Timeline       `json:"timeline"`
-	SkippedLines  []SkippedLine  `json:"skipped_lines"` // the first few
-	Notes         []string       `json:"notes"`
-	Costs         []Cost         `json:"costs"` // the costliest first
-	ProposedRules []ProposedRule `json:"proposed_rules"`
-	Prediction    *Prediction    `json:"prediction,omitempty"` // nil without a config
-	Browsers      Browsers       `json:"browsers"`
-	Advice        []Advice       `json:"advice"`
+	Bots           []Bot         `json:"bots"`  // most violations first
+	Rules          []Rule        `json:"rules"` // most violations first
+	Suspects       []Suspect     `json:"suspects"`
+	Timeline       Timeline      `json:"timeline"`
+	SkippedLines   []SkippedLine `json:"skipped_lines"` // the first few
+	Notes          []string      `json:"notes"`
+	Costs          []Cost        `json:"costs"` // the costliest first; empty without access lines
+	ProposedRules  []NewRule     `json:"proposed_rules"`
+	SuggestedRules []NewRule     `json:"suggested_rules"`
+	Prediction     *Prediction   `json:"prediction,omitempty"` // nil without a config
+	Browsers       Browsers      `json:"browsers"`
+	Advice         []Advice      `json:"advice"`
 
+	Headline string `json:"-"` // what is happening, and what to do
+	Block    string `json:"-"` // the directive with the advised options, if there are any
 	// Warnings are the first of the notes. They tell of a log that is damaged, incomplete or misleading.
 	Warnings []string `json:"-"`
 
@@ -38,13 +41,14 @@ type Report struct {
 	Logs        string `json:"-"`
 	Flags       string `json:"-"`
 	LineSummary string `json:"-"` // what became of every line
-	Timed       bool   `json:"-"` // the log has durations
+	Load        `json:"-"`
+	File        File `json:"-"`
+}
 
-	costs    *costs.Result // nil without access lines
-	overload overloadReport
-	sites    []*offline.Site // that got a request
-	site     *offline.Site   // nil unless one file judged every request
-	hits     map[int]int64   // by line of that file
+// File is the site's robots.txt, if it is the same for every request.
+type File struct {
+	Own, Served       []byte
+	Hits, BrowserHits map[int]int64 // by the line of Served
 }
 
 // Browsers is what the requests with a browser's User-Agent did. They come from people, and from scrapers that pose as people.
@@ -56,13 +60,7 @@ type Browsers struct {
 	Pressed            int64 `json:"pressed"`
 	Monitored          int64 `json:"monitored,omitempty"` // would have been asked, but for monitor
 
-	Predicted     bool    `json:"-"` // Asked is by replay
-	SeenOnce      int64   `json:"-"` // of Addresses
-	WithoutAssets int64   `json:"-"` // of Addresses: those that never loaded an image, a style or a script
-	TopRules      []Count `json:"-"`
-
-	byLine       map[int]int64 // disallowed requests, by the line of robots.txt
-	logHasAssets bool
+	TopRules []Count `json:"-"`
 }
 
 // Advice is a next step.
@@ -97,10 +95,8 @@ type Bot struct {
 	Hosts         string  `json:"-"`
 	GraceRefusals int64   `json:"-"` // refusals that were no violation
 	PassedPaths   []Count `json:"-"` // disallowed, but no violation
-
-	topPath  Count   // exact, where TopPaths may have families
-	timeline []int64 // its part of the report's
-	answers  answers
+	Timeline      []int64 `json:"-"` // its part of the report's
+	Spare         string  `json:"-"` // the option that lets it in, if there is one
 }
 
 // TopLists are the most frequent rules, paths and addresses among some of a bot's requests.
@@ -121,6 +117,14 @@ type Traffic struct {
 type Count struct {
 	Value      string `json:"value"`
 	Violations int64  `json:"violations"`
+}
+
+// TopValue returns the most frequent value of a top list, or "".
+func TopValue(counts []Count) string {
+	if len(counts) == 0 {
+		return ""
+	}
+	return counts[0].Value
 }
 
 // Rule is a line of robots.txt that was broken.
@@ -185,44 +189,4 @@ func (r *Report) botsIn(c category) []Bot {
 		slices.SortStableFunc(bots, func(a, b Bot) int { return cmp.Compare(b.DisallowedRequests, a.DisallowedRequests) })
 	}
 	return bots
-}
-
-func (b Bot) compare(other Bot) int {
-	return cmp.Or(
-		cmp.Compare(other.Violations, b.Violations),
-		cmp.Compare(other.Requests, b.Requests),
-		cmp.Compare(b.label(), other.label()),
-		cmp.Compare(b.Kind, other.Kind),
-	)
-}
-
-// report returns the outcome, or says why the logs allow none.
-func (a *audit) report(logs []Log) (*Report, error) {
-	in := &a.input
-	if err := in.check(&a.config); err != nil {
-		return nil, err
-	}
-	families := a.analyzeCosts()
-	r := a.tally.report(families)
-	a.addCosts(r, families)
-	r.Lines, r.Skipped = in.lines, in.skipped
-	r.SkippedLines = append([]SkippedLine{}, in.skippedLines...)
-	r.Suspects = a.suspects.report()
-	r.Browsers.Predicted = a.predicts() && r.Browsers.Asked > 0
-
-	var names sample
-	for _, log := range logs {
-		names.add(log.Name)
-	}
-	r.Hosts, r.Logs, r.Flags = cmp.Or(a.config.Host, in.hosts.String()), names.String(), a.config.Flags
-	r.LineSummary = in.lineSummary(r.Requests)
-	r.sites, r.site = in.sites, in.siteWithOnlyFile()
-	for i := range r.Rules {
-		r.Rules[i].Current = r.Rules[i].Current && r.site != nil
-	}
-
-	r.Warnings = a.warnings()
-	r.Notes = append(append([]string{}, r.Warnings...), a.notes(r)...)
-	r.Advice = a.advice(r)
-	return r, nil
 }

@@ -1,13 +1,14 @@
-package audit
+package report
 
 import (
+	"cmp"
 	"fmt"
 	"io"
 	"math"
 	"strings"
 	"unicode/utf8"
 
-	"github.com/caddyrobotsenforce/caddy-robots-enforce/internal/costs"
+	"github.com/caddyrobotsenforce/caddy-robots-enforce/internal/audit/wording"
 	"github.com/caddyrobotsenforce/caddy-robots-enforce/internal/printable"
 )
 
@@ -25,7 +26,8 @@ const (
 // WriteTable writes the report for a terminal.
 func (r *Report) WriteTable(w io.Writer) error {
 	var t terminal
-	t.wrap("", r.Summary())
+	t.WriteString(printable.String(r.Headline) + "\n") // on one line, for whoever reads only that
+	t.heading(r.Summary())
 	t.wrap("", r.LineSummary)
 	for _, warning := range r.Warnings {
 		t.wrap("Warning: ", warning)
@@ -35,7 +37,8 @@ func (r *Report) WriteTable(w io.Writer) error {
 		t.notes(r.PredictionFacts(), nil)
 	}
 	t.costs(r)
-	t.proposedRules(r)
+	t.newRules(r, "Proposed for robots.txt", proposedHint, r.ProposedRules)
+	t.newRules(r, "Suggested for robots.txt", suggestedHint, r.SuggestedRules)
 	t.advice(r)
 	t.offenders(r.botsIn(misbehaved))
 	t.rules(r.Rules)
@@ -72,22 +75,25 @@ func (t *terminal) notes(notes []string, skipped []SkippedLine) {
 	}
 }
 
-func (t *terminal) proposedRules(r *Report) {
-	if len(r.ProposedRules) == 0 {
+func (t *terminal) newRules(r *Report, title, hint string, rules []NewRule) {
+	if len(rules) == 0 {
 		return
 	}
-	t.section("Proposed for robots.txt", rulesHint)
-	widths := []int{-56, 8, 10, 7}
-	t.row(widths, "  RULE", "TIME", "REQUESTS", "PEOPLE")
-	for _, rule := range r.ProposedRules {
-		t.wholeRow(widths, "  "+rule.Rule, r.Time(rule.Seconds), comma(rule.Requests), comma(rule.PeopleRequests))
+	t.section(title, hint)
+	widths := []int{-56, 8, 10, 7, -10}
+	t.row(widths, "  RULE", "TIME", "REQUESTS", "PEOPLE", " EVIDENCE")
+	for _, rule := range rules {
+		t.wholeRow(widths, "  "+rule.Rule, r.Time(rule.Seconds), wording.Comma(rule.Requests), wording.Comma(rule.PeopleRequests), " "+cmp.Or(rule.Evidence, "none"))
+		if rule.Evidence == "" {
+			t.code("      ", strings.Join(rule.Examples, "\n"))
+		}
 	}
 }
 
 func (t *terminal) advice(r *Report) {
-	if block := r.Block(); block != "" {
+	if r.Block != "" {
 		t.section("The block to paste", blockHint)
-		t.code("      ", block)
+		t.code("      ", r.Block)
 	}
 	t.heading("Next steps")
 	if len(r.Advice) == 0 {
@@ -119,12 +125,11 @@ func (t *terminal) costs(r *Report) {
 	widths := []int{-39, 5, 8, 10, 10, 7, 8, 5}
 	t.WriteByte('\n')
 	t.row(widths, "  FAMILY", "LOAD", "TIME", "REQUESTS", "URLS", "PEOPLE", "SCRAPERS", "BOTS")
-	for _, c := range head(r.Costs, tableFamilies) {
-		t.row(widths, "  "+readable(c.Pattern), percent(c.Share), r.Time(c.Seconds), comma(c.Requests), comma(c.URLs),
-			percent(c.Senders[costs.Person]), percent(c.Senders[costs.Scraper]), percent(c.Senders[costs.NamedBot]))
-		var s sentences
-		s.add(true, "%s", c.Verdict())
-		s.add(len(c.Bots) > 0, "Bots: %s.", c.TopBots())
+	for _, c := range wording.Head(r.Costs, tableFamilies) {
+		people, scrapers, bots := c.Senders.percents()
+		t.row(widths, "  "+wording.Readable(c.Pattern), wording.Percent(c.Share), r.Time(c.Seconds), wording.Comma(c.Requests), wording.Comma(c.URLs), people, scrapers, bots)
+		s := wording.Sentences{c.Reason}
+		s.Add(c.Bots != "", "Bots: %s.", c.Bots)
 		t.wrap("      ", s.String())
 	}
 	t.chart(r.loadChart(tableBars))
@@ -154,15 +159,15 @@ func (t *terminal) offenders(bots []Bot) {
 	widths := []int{-22, -9, -11, 10, 10, 5, 7, 8, 10}
 	t.WriteByte('\n')
 	t.row(widths, "BOT", "KIND", "OPERATOR", "REQUESTS", "VIOLATIONS", "SHARE", "TAKEN", "TOO SOON", "ROBOTS.TXT")
-	for _, b := range head(bots, tableRows) {
-		t.wholeRow(widths, b.label(), b.Kind.String(), b.Operator, comma(b.Requests), comma(b.Violations),
-			b.share(), b.taken(), comma(b.CrawlDelayBreaches), b.fetched())
+	for _, b := range wording.Head(bots, tableRows) {
+		t.wholeRow(widths, b.Label(), b.Kind.String(), b.Operator, wording.Comma(b.Requests), wording.Comma(b.Violations),
+			b.share(), b.taken(), wording.Comma(b.CrawlDelayBreaches), b.fetched())
 	}
 	t.more(len(bots))
 
-	for _, b := range head(bots, tableDetails) {
-		t.heading(b.label() + ", " + b.when())
-		for _, userAgent := range head(b.UserAgents, 1) {
+	for _, b := range wording.Head(bots, tableDetails) {
+		t.heading(b.Label() + ", " + b.when())
+		for _, userAgent := range wording.Head(b.UserAgents, 1) {
 			t.wrap("  user-agent  ", userAgent)
 		}
 		t.top("reasons", b.Reasons)
@@ -175,14 +180,14 @@ func (t *terminal) offenders(bots []Bot) {
 }
 
 func (t *terminal) topLists(lists TopLists) {
-	t.top("rules", head(lists.TopRules, tableTop))
-	t.top("paths", head(lists.TopPaths, tableTop))
-	t.top("addresses", head(lists.TopAddresses, tableTop))
+	t.top("rules", wording.Head(lists.TopRules, tableTop))
+	t.top("paths", wording.Head(lists.TopPaths, tableTop))
+	t.top("addresses", wording.Head(lists.TopAddresses, tableTop))
 }
 
 func (t *terminal) top(title string, counts []Count) {
 	for _, c := range counts {
-		t.row([]int{-11, 10, -77}, "  "+title, comma(c.Violations), " "+readable(c.Value))
+		t.row([]int{-11, 10, -77}, "  "+title, wording.Comma(c.Violations), " "+wording.Readable(c.Value))
 		title = ""
 	}
 }
@@ -194,8 +199,8 @@ func (t *terminal) rules(rules []Rule) {
 	widths := []int{-60, -21, 6, 10}
 	t.WriteByte('\n')
 	t.row(widths, "RULE", "GROUP", "LINE", "VIOLATIONS")
-	for _, r := range head(rules, tableRows) {
-		t.row(widths, readable(r.Rule), r.Group, fmt.Sprint(r.Line), comma(r.Violations))
+	for _, r := range wording.Head(rules, tableRows) {
+		t.row(widths, wording.Readable(r.Rule), r.Group, fmt.Sprint(r.Line), wording.Comma(r.Violations))
 	}
 	t.more(len(rules))
 }
@@ -208,8 +213,8 @@ func (t *terminal) suspects(suspects []Suspect) {
 	t.wrap("", suspectsHint)
 	widths := []int{-39, -49, 10}
 	t.row(widths, "ADDRESS", "USER-AGENT", "DISALLOWED")
-	for _, s := range head(suspects, tableRows) {
-		t.row(widths, s.Address, s.UserAgent, comma(s.DisallowedRequests))
+	for _, s := range wording.Head(suspects, tableRows) {
+		t.row(widths, s.Address, s.UserAgent, wording.Comma(s.DisallowedRequests))
 	}
 	t.more(len(suspects))
 }
@@ -223,15 +228,15 @@ func (t *terminal) gotThrough(r *Report) {
 	for _, fact := range facts {
 		t.wrap("  ", fact)
 	}
-	t.top("rules", head(r.Browsers.TopRules, tableTop))
+	t.top("rules", wording.Head(r.Browsers.TopRules, tableTop))
 	if len(bots) == 0 {
 		return
 	}
 	t.heading(notRefusedHint)
 	widths := []int{-22, -9, 10, 10, 7, -37}
 	t.row(widths, "CLIENT", "KIND", "REQUESTS", "DISALLOWED", "TAKEN", " TOP PATH")
-	for _, b := range head(bots, tableRows) {
-		t.wholeRow(widths, b.label(), b.Kind.String(), comma(b.Requests), comma(b.DisallowedRequests), b.taken(), " "+readable(topValue(b.PassedPaths)))
+	for _, b := range wording.Head(bots, tableRows) {
+		t.wholeRow(widths, b.Label(), b.Kind.String(), wording.Comma(b.Requests), wording.Comma(b.DisallowedRequests), b.taken(), " "+wording.Readable(TopValue(b.PassedPaths)))
 	}
 	t.more(len(bots))
 }
@@ -242,8 +247,8 @@ func (t *terminal) names(title string, bots []Bot, count func(Bot) int64) {
 	}
 	t.heading(title)
 	var names []string
-	for _, b := range head(bots, tableRows) {
-		names = append(names, fmt.Sprintf("%s (%s)", b.label(), comma(count(b))))
+	for _, b := range wording.Head(bots, tableRows) {
+		names = append(names, fmt.Sprintf("%s (%s)", b.Label(), wording.Comma(count(b))))
 	}
 	t.wrap("  ", strings.Join(names, ", "))
 	t.more(len(bots))
@@ -290,7 +295,7 @@ func fit(text []rune, width int) string {
 	if width > wideColumn {
 		tail = width / 3
 	}
-	return cutOut(string(text), len(string(text[:width-tail-1])), len(string(text[:len(text)-tail])))
+	return wording.CutOut(string(text), len(string(text[:width-tail-1])), len(string(text[:len(text)-tail])))
 }
 
 // wrap writes a paragraph, whose later lines are indented as far as the bullet.
@@ -306,5 +311,11 @@ func (t *terminal) wrap(bullet, text string) {
 	t.WriteString(line + "\n")
 }
 
-// head returns at most the first n items.
-func head[T any](items []T, n int) []T { return items[:min(n, len(items))] }
+// printableCode keeps the lines and the indentation of a piece of a Caddyfile.
+func printableCode(text string) string {
+	lines := strings.Split(strings.ReplaceAll(text, "\t", "    "), "\n")
+	for i, line := range lines {
+		lines[i] = printable.String(line)
+	}
+	return strings.Join(lines, "\n")
+}

@@ -5,12 +5,13 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/caddyrobotsenforce/caddy-robots-enforce/internal/audit/report"
 	"github.com/caddyrobotsenforce/caddy-robots-enforce/internal/engine"
 	"github.com/caddyrobotsenforce/caddy-robots-enforce/internal/policy"
 	"github.com/caddyrobotsenforce/caddy-robots-enforce/internal/testkit"
 )
 
-func optionsOf(r *Report) string {
+func optionsOf(r *report.Report) string {
 	var options []string
 	for _, step := range r.Advice {
 		if step.Option != "" {
@@ -20,8 +21,8 @@ func optionsOf(r *Report) string {
 	return strings.Join(options, "; ")
 }
 
-func advises(r *Report, text string) bool {
-	return slices.ContainsFunc(r.Advice, func(step Advice) bool { return strings.Contains(step.Text, text) })
+func advises(r *report.Report, text string) bool {
+	return slices.ContainsFunc(r.Advice, func(step report.Advice) bool { return strings.Contains(step.Text, text) })
 }
 
 func TestAdviceFollowsTheEvidence(t *testing.T) {
@@ -29,7 +30,7 @@ func TestAdviceFollowsTheEvidence(t *testing.T) {
 		robots  = robotsText + "Disallow: /api/\nDisallow: /w/\n"
 		monitor = "OurWidget/1.0 (+https://example.com/widget)"
 	)
-	scrapers := times(20, hit{agent: firefox, uri: "/search"}, ownAddress)
+	scrapers := append(times(minFlood, hit{agent: firefox, uri: "/search"}, ownAddress), people()...)
 	for name, tt := range map[string]struct {
 		hits          []hit
 		options, text string
@@ -37,9 +38,10 @@ func TestAdviceFollowsTheEvidence(t *testing.T) {
 		"a crawler":       {times(20, hit{agent: gptBot, uri: "/private/"}, ownPath), "", "refuses these bots: GPTBot (20)"},
 		"a search engine": {times(1, hit{agent: googlebot, uri: "/search"}), "", "refuses search engines: Googlebot (1)"},
 
-		"scrapers as browsers":       {scrapers, "challenge", "made 20 requests for pages"},
-		"people":                     {slices.Concat(scrapers, times(20, hit{agent: firefox, uri: "/a.css"}, ownAddress)), "", ""},
-		"scanners that find nothing": {times(20, hit{agent: firefox, uri: "/search", status: 404}, ownAddress), "", ""},
+		"scrapers as browsers":       {scrapers, "challenge", "made 200 requests for pages"},
+		"a few of them":              {scrapers[1:], "", ""},
+		"people":                     {slices.Concat(scrapers, times(minFlood, hit{agent: firefox, uri: "/site.css"}, ownAddress)), "", ""},
+		"scanners that find nothing": {times(minFlood, hit{agent: firefox, uri: "/search", status: 404}, ownAddress), "", ""},
 		"a challenge that is on":     {append(scrapers, hit{agent: firefox, uri: "/search", challenge: asked}), "", ""},
 
 		"wget -r":                {times(20, hit{agent: "Wget/1.21", uri: "/private/"}, ownPath), "pages_only", "Wget (20)"},
@@ -87,7 +89,7 @@ func TestAdviceOnTheRealLogs(t *testing.T) {
 	const wordPress = "User-agent: *\nDisallow: /wp-admin/\nAllow: /wp-admin/admin-ajax.php\n"
 	for _, tt := range []struct{ log, robots, options, text string }{
 		{"apache-2025.log.gz", wordPress, "disallow ai", "through a proxy or a CDN"},
-		{"apache-2025.log.gz", "User-agent: *\nDisallow: /\n", "challenge", "takes the whole site out of search"},
+		{"apache-2025.log.gz", "User-agent: *\nDisallow: /\n", "", "takes the whole site out of search"},
 		{"apache-2015.log.gz", "User-agent: *\nDisallow: /files/\n", "", "If the pages under “Disallow: /files/” should be in search"},
 		{"apache-2015.log.gz", "User-agent: *\nDisallow: /\n", "challenge", "do not behave like people"},
 		{"apache-2015.log.gz", wordPress, "", ""},

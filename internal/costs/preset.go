@@ -1,0 +1,81 @@
+package costs
+
+import (
+	"regexp"
+	"strings"
+
+	"github.com/caddyrobotsenforce/caddy-robots-enforce/internal/preset"
+	"github.com/caddyrobotsenforce/caddy-robots-enforce/robotstxt"
+)
+
+// A signature matches URLs that only one application answers. Its first group that matches is the application's folder.
+type signature struct {
+	preset  string
+	pattern *regexp.Regexp
+}
+
+var signatures = []signature{
+	{"gitea", regexp.MustCompile(`^([^?]*?)/[^/]+/[^/]+/(?:src|raw|blame|commits)/(?:branch/|commit/[0-9a-f]{40})`)},
+	{"cgit", regexp.MustCompile(`^([^?]*?)/[^/]+/(?:commit|diff|tree|plain|log|patch|blame)/[^?]*\?(?:h=[^&]*&)?id=[0-9a-f]{40}`)},
+	{"gitweb", regexp.MustCompile(`^([^?]*?)(?:/[^/]*\.\w+|/)?\?p=[^;&]+[;&]a=(?:summary|tree|blob|commit|shortlog|history|blame|snapshot)` +
+		`|^([^?]*?)/[^/]+\.git/(?:commitdiff|shortlog|blobdiff|blob_plain)/`)},
+	{"mediawiki", regexp.MustCompile(`^([^?]*?)(?:/w)?/(?:load\.php\?.*modules=|index\.php\?title=(?:Special(?::|%3A)|.*&(?:oldid=|action=history)))` +
+		`|^([^?]*?)/(?:wiki|index\.php)/Special(?::|%3A)(?:WhatLinksHere|RecentChanges|UserLogin|Contributions)`)},
+	{"dokuwiki", regexp.MustCompile(`^([^?]*?)/(?:doku|lib/exe/(?:css|js|fetch|detail|taskrunner))\.php[?/]`)},
+	{"wordpress", regexp.MustCompile(`^([^?]*?)/wp-(?:content/(?:themes|plugins)|includes)/[^?]*\.(?:css|js)(?:\?|$)`)},
+}
+
+const (
+	// presetShare is the least of the load that a preset must cover.
+	presetShare = 0.02
+	// strayShare is how many of an application's URLs may lie outside its folder.
+	strayShare = 0.1
+)
+
+// recognize returns the presets of the applications that the log shows, as rules whose pattern is the option's arguments.
+func recognize(urls []*url, hits []hit) (rules []*Rule) {
+	for _, s := range signatures {
+		var folders []string
+		for i := 0; i < len(hits); i += 1 + len(hits)/ruleSample {
+			// A scanner's guesses are not answered, or only with the site's usual page.
+			if h := &hits[i]; h.wasAnswered() && (h.asset || s.preset != "wordpress") {
+				if groups := s.pattern.FindStringSubmatch(h.target); groups != nil {
+					folders = append(folders, strings.Join(groups[1:], "")+"/")
+				}
+			}
+		}
+		if len(folders) < fewURLs {
+			continue
+		}
+		use := preset.Use{Name: s.preset, Prefix: commonFolder(folders)}
+		text, err := use.Text()
+		if err != nil {
+			continue
+		}
+		group := robotstxt.Parse(text).Group("*")
+		covered := filter(urls, func(u *url) bool { return u.isOpen() && group.Match(u.target).Disallow })
+		if shareOf(covered) >= presetShare {
+			rules = append(rules, newRule(strings.TrimSuffix(use.Name+" "+use.Prefix, " /"), Preset, covered))
+		}
+	}
+	return rules
+}
+
+// plainFolder matches the start of a path as far as a Caddyfile can hold it without quotes.
+var plainFolder = regexp.MustCompile(`^/(?:[\w~-][\w.~-]*/)*`)
+
+// commonFolder returns the deepest folder that holds nearly all of these.
+func commonFolder(folders []string) string {
+	common := "/"
+	for _, folder := range spread(folders, manyURLs) {
+		folder = plainFolder.FindString(folder)
+		for len(folder) > len(common) {
+			outside := count(folders, func(other string) bool { return !strings.HasPrefix(other, folder) })
+			if float64(outside) <= strayShare*float64(len(folders)) {
+				common = folder
+			}
+			folder = folder[:strings.LastIndexByte(folder[:len(folder)-1], '/')+1]
+		}
+	}
+	return common
+}
