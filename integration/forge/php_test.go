@@ -20,6 +20,7 @@ listen = 127.0.0.1:%s
 pm = static
 pm.max_children = 5
 clear_env = no
+php_admin_value[opcache.revalidate_freq] = 0
 `
 
 // phpSite is an installed PHP application.

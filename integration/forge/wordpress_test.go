@@ -13,6 +13,7 @@ import (
 )
 
 // wordPressConfig sends WordPress's own requests through the tunnel, once there is one, and nowhere else.
+// Its cron has no job but to publish posts, so that nothing runs in the background unasked.
 const wordPressConfig = `<?php
 define('DB_HOST', '%s');
 define('DB_NAME', 'blog');
@@ -28,6 +29,7 @@ if (file_exists(__DIR__ . '/../tunnel.php')) {
 } else {
 	$wp_filter['pre_http_request'][10][] = ['accepted_args' => 0, 'function' => fn() => new WP_Error('offline')];
 }
+$wp_filter['pre_schedule_event'][10][] = ['accepted_args' => 2, 'function' => fn($_, $event) => $event->hook == 'publish_future_post' ? null : false];
 function wp_mail() { return true; }
 $table_prefix = 'wp_';
 require_once ABSPATH . 'wp-settings.php';
@@ -155,15 +157,17 @@ func TestTheRecipeBeforeWordPress(t *testing.T) {
 	})
 
 	t.Run("WordPress calls itself", func(t *testing.T) { wordPressCallsItself(t, blog, f) })
+	t.Run("WordPress calls itself with one place", func(t *testing.T) {
+		wordPressCallsItself(t, blog, alone(t, nil, strings.Replace(blog.caddyfile, "\tcapacity\n", "\tcapacity 1\n", 1)))
+	})
 }
 
-// overduePost schedules a post, and then lets its time be past.
+// overduePost takes a title. It schedules a post, and then lets its time be past.
 const overduePost = `<?php
 define('DISABLE_WP_CRON', true);
 require 'www/wp-load.php';
-$post = wp_insert_post(['import_id' => 500, 'post_title' => 'On time', 'post_status' => 'draft']);
+$post = wp_insert_post(['post_title' => $argv[1], 'post_status' => 'draft']);
 $wpdb->update($wpdb->posts, ['post_status' => 'future', 'post_date_gmt' => '2020-01-01 00:00:00'], ['ID' => $post]);
-_set_cron_array([]);
 wp_schedule_single_event(1, 'publish_future_post', [$post]);
 delete_transient('doing_cron');
 `
@@ -173,9 +177,10 @@ func wordPressCallsItself(t *testing.T, blog phpSite, f *front) {
 	t.Helper()
 	session := signInToWordPress(t, f)
 	blog.callItselfThrough(t, f)
-	blog.run(t, "php", blog.write(t, "overdue.php", overduePost))
+	title := "On time at " + f.caddy.address
+	blog.run(t, "php", blog.write(t, "overdue.php", overduePost), title)
 	testkit.Eventually(t, "cron has published the post", func() bool {
-		return strings.Contains(f.get(t, "/", ownLink...).body, "On time")
+		return strings.Contains(f.get(t, "/", ownLink...).body, title)
 	})
 
 	health := f.get(t, "/wp-admin/site-health.php", session...)
