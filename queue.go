@@ -92,7 +92,7 @@ func (h *Handler) queueRobotsFile(target string, next caddyhttp.Handler) caddyht
 		place, _, err := h.pool.Enter(r.Context(), w, queued)
 		if err != nil {
 			file.ServeInPlaceOfSite(w)
-			return nil //nolint:nilerr // the copy is the answer
+			return nil
 		}
 		defer h.release(place, lane)
 		return place.Serve(w, r, next)

@@ -76,10 +76,10 @@ func firstHandler(routes caddyhttp.RouteList) *robotsenforce.Handler {
 	return nil
 }
 
-// handlerAlone returns a function that takes one request through the running handler and nothing else.
-func (s *server) handlerAlone(userAgent, target string, edits ...edit) func() {
+// handlerAlone returns a function that takes a browser's request through the running handler and nothing else.
+func (s *server) handlerAlone(target string, edits ...edit) func() {
 	w, h := httptest.NewRecorder(), firstHandler(s.httpServer().Routes)
-	r := caddyhttp.PrepareRequest(inProcess(userAgent, target), caddy.NewReplacer(), w, s.httpServer())
+	r := caddyhttp.PrepareRequest(inProcess(chrome, target), caddy.NewReplacer(), w, s.httpServer())
 	for _, e := range edits {
 		e(r)
 	}
@@ -128,7 +128,7 @@ func BenchmarkBrowser(b *testing.B) {
 		})
 		if c.directive != "" {
 			b.Run(c.name+", handler alone", func(b *testing.B) {
-				serve := s.handlerAlone(chrome, "/blog/2026/a-post?page=2")
+				serve := s.handlerAlone("/blog/2026/a-post?page=2")
 				for b.Loop() {
 					serve()
 				}
@@ -136,13 +136,13 @@ func BenchmarkBrowser(b *testing.B) {
 		}
 		if c.name == "capacity" {
 			b.Run("capacity and an image, handler alone", func(b *testing.B) {
-				serve := s.handlerAlone(chrome, "/images/logo.png", header("Sec-Fetch-Dest", "image"), header("Sec-Fetch-Mode", "no-cors"), header("Accept", "image/*"))
+				serve := s.handlerAlone("/images/logo.png", header("Sec-Fetch-Dest", "image"), header("Sec-Fetch-Mode", "no-cors"), header("Accept", "image/*"))
 				for b.Loop() {
 					serve()
 				}
 			})
 			b.Run("capacity and a pass, handler alone", func(b *testing.B) {
-				serve := s.handlerAlone(chrome, "/blog/2026/a-post?page=2", passIn(s.want(303, chrome, "/", press, host("example.com"))))
+				serve := s.handlerAlone("/blog/2026/a-post?page=2", passIn(s.want(303, chrome, "/", press, host("example.com"))))
 				for b.Loop() {
 					serve()
 				}

@@ -84,12 +84,12 @@ func (b *busy) release() {
 	b.holders.Wait()
 }
 
-// later sends a request, and returns once it waits in the queue.
-func (s *server) later(userAgent, target string, edits ...edit) <-chan reply {
+// later sends a browser's request, and returns once it waits in the queue.
+func (s *server) later(target string, edits ...edit) <-chan reply {
 	s.tb.Helper()
 	before, answered := s.pool().Queued, make(chan reply, 1)
 	go func() {
-		r, _ := s.try(userAgent, target, append([]edit{stranger}, edits...)...)
+		r, _ := s.try(chrome, target, append([]edit{stranger}, edits...)...)
 		answered <- r
 	}()
 	testkit.Eventually(s.tb, "the request waits", func() bool { return s.pool().Queued > before })
@@ -182,11 +182,11 @@ func TestAFormThatWaitsArrivesOnce(t *testing.T) {
 			b, comment := startBusy(t, capacityOf(1, "1m")), "text="+strings.Repeat("x", size)+"&end"
 			b.hold()
 			ctx, giveUp := context.WithCancel(t.Context())
-			first := b.later(chrome, "/comment", opening, form(comment), func(r *http.Request) { *r = *r.WithContext(ctx) })
+			first := b.later("/comment", opening, form(comment), func(r *http.Request) { *r = *r.WithContext(ctx) })
 			giveUp() // as a person who reloads does
 			<-first
 			testkit.Eventually(t, "the first try has left the queue", func() bool { return b.pool().Queued == 0 })
-			answered := b.later(chrome, "/comment", opening, form(comment))
+			answered := b.later("/comment", opening, form(comment))
 			if b.saw("/comment") {
 				t.Error("the application saw the form before its turn")
 			}
@@ -206,9 +206,9 @@ func TestTheWaitDoesNotUseUpTheServersTimeouts(t *testing.T) {
 	timeouts := fmt.Sprintf("servers {\n timeouts {\n read_body %v\n write %[1]v\n}", timeout)
 	b.load(strings.Replace(behindProxy, "servers {", timeouts, 1), proxySite(capacityOf(1, "1m")))
 	b.hold()
-	answers := map[string]<-chan reply{"/page": b.later(chrome, "/page", framed)}
+	answers := map[string]<-chan reply{"/page": b.later("/page", framed)}
 	for target, size := range map[string]int{"/short": 10, "/long": 200_000, "/longer-than-is-read-ahead": 9 << 20} {
-		answers[target] = b.later(chrome, target, opening, form("text="+strings.Repeat("x", size)+target))
+		answers[target] = b.later(target, opening, form("text="+strings.Repeat("x", size)+target))
 	}
 	time.Sleep(timeout)
 	b.release()
@@ -226,7 +226,7 @@ func TestAPlaceLastsAsLongAsTheWork(t *testing.T) {
 	b.hold(func(r *http.Request) { *r = *r.WithContext(ctx) })
 	leave()
 	b.holders.Wait()
-	next := b.later(chrome, "/next", framed)
+	next := b.later("/next", framed)
 	if b.want(503, chrome, "/newcomer", opening); b.holding.Load() != 1 {
 		t.Error("the application's request was cancelled")
 	}
@@ -238,7 +238,7 @@ func TestWorkInHandleErrorsHoldsAPlace(t *testing.T) {
 	b := newBusy(t)
 	b.loadSite(capacityOf(1, "1m") + "\n error /hold 404\n handle_errors {\n reverse_proxy BACKEND\n}")
 	b.hold()
-	next := b.later(chrome, "/next", framed)
+	next := b.later("/next", framed)
 	b.release()
 	wantContent(t, <-next, "/next")
 }
@@ -276,8 +276,8 @@ func TestAPersonWithAPassGoesAheadOfThoseWhoCameFirst(t *testing.T) {
 	old := passIn(b.want(303, chrome, "/", press))
 	clock.Advance(time.Minute)
 	b.hold()
-	scraper := b.later(chrome, "/scraper", opening, passIn(b.want(303, chrome, "/", press)), from("203.0.113.10"))
-	person := b.later(chrome, "/person", opening, old)
+	scraper := b.later("/scraper", opening, passIn(b.want(303, chrome, "/", press)), from("203.0.113.10"))
+	person := b.later("/person", opening, old)
 	b.release()
 	wantContent(t, <-scraper, "/scraper")
 	if line := b.accessLine("/scraper"); line["robots_queue"] != "waited" {
@@ -292,12 +292,12 @@ func TestAPersonWithAPassGoesAheadOfThoseWhoCameFirst(t *testing.T) {
 func TestAReloadKeepsTheCountAndStrandsNobody(t *testing.T) {
 	b := startBusy(t, capacityOf(1, "1m"))
 	b.hold()
-	before := b.later(chrome, "/before", framed)
+	before := b.later("/before", framed)
 	if err := b.tryLoad(behindProxy, proxySite(capacityOf(9, "1m"))+"\nhttp://other.test:PORT {\n robots_enforce {\n file DIR/none\n}\n}"); err == nil {
 		t.Fatal("the broken config was loaded")
 	}
 	b.loadSite(capacityOf(1, "2m"))
-	after := b.later(chrome, "/after", framed)
+	after := b.later("/after", framed)
 	if pool := b.pool(); pool.InFlight != 1 || pool.Queued != 2 {
 		t.Errorf("the pool is %+v", pool)
 	}
@@ -313,7 +313,7 @@ func TestAStopAnswersThoseWhoWait(t *testing.T) {
 	n.write("Caddyfile", n.caddyfile(behindProxy, proxySite(capacityOf(1, "1h"))))
 	n.run()
 	b.hold()
-	answered := b.later(chrome, "/waits", framed)
+	answered := b.later("/waits", framed)
 	testkit.Must(t, n.process.Process.Signal(syscall.SIGTERM))
 	if r := <-answered; r.status != 503 || b.holding.Load() != 1 {
 		t.Errorf("got %v", r)

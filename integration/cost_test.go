@@ -25,7 +25,7 @@ func TestABrowserCostsNoAllocation(t *testing.T) {
 		if name == "challenge" {
 			target = "/open/caf%c3%a9?q=a%2Fb"
 		}
-		serve := s.handlerAlone(chrome, target)
+		serve := s.handlerAlone(target)
 		if n := testing.AllocsPerRun(100, serve); n != 0 {
 			t.Errorf("%s: %v allocations", name, n)
 		}

@@ -2,14 +2,22 @@
 groups:
   - name: robots_enforce
     rules:
-      # The other lanes are where a flood is meant to be turned away. A browser there is offered the button.
+      # The site is up, but a flood is using all that it is allowed to. A browser that is turned away is offered the button.
+      - alert: SiteIsOverloaded
+        expr: sum by (instance, pool, lane) (rate(caddy_robots_enforce_turned_away_total{lane!~"pass|form|search"}[2m])) > 0
+        for: 15m
+        labels:
+          severity: info
+        annotations:
+          summary: "{{ $labels.pool }} turns requests away in the lane {{ $labels.lane }}. Run caddy robots status to see the paths."
+
       - alert: PeopleAreTurnedAway
-        expr: sum by (instance, pool) (rate(caddy_robots_enforce_turned_away_total{lane=~"pass|form"}[2m])) > 0
+        expr: sum by (instance, pool, lane) (rate(caddy_robots_enforce_turned_away_total{lane=~"pass|form|search"}[2m])) > 0
         for: 5m
         labels:
           severity: critical
         annotations:
-          summary: Browsers that pressed the button or sent a form get 503. Run caddy robots status to see whether they are people.
+          summary: "{{ $labels.pool }} answers 503 in the lane {{ $labels.lane }}, which should get none. Run caddy robots status to see why."
 
       - alert: NoRobotsTxt
         expr: caddy_robots_enforce_file_missing == 1

@@ -16,9 +16,24 @@ tests:
       - alertname: PeopleAreTurnedAway
         eval_time: 9m
         exp_alerts:
-          - exp_labels: {instance: bad, pool: forge, severity: critical}
+          - exp_labels: {instance: bad, pool: forge, lane: pass, severity: critical}
             exp_annotations:
-              summary: Browsers that pressed the button or sent a form get 503. Run caddy robots status to see whether they are people.
+              summary: forge answers 503 in the lane pass, which should get none. Run caddy robots status to see why.
+
+  - name: a flood goes on, and is not only a burst
+    interval: 1m
+    input_series:
+      - series: caddy_robots_enforce_turned_away_total{instance="bad", pool="forge", lane="page_disallowed"}
+        values: 0+3000x20
+      - series: caddy_robots_enforce_turned_away_total{instance="good", pool="forge", lane="page_disallowed"}
+        values: 0x15 3000 6000 6000 6000 6000
+    alert_rule_test:
+      - alertname: SiteIsOverloaded
+        eval_time: 18m
+        exp_alerts:
+          - exp_labels: {instance: bad, pool: forge, lane: page_disallowed, severity: info}
+            exp_annotations:
+              summary: forge turns requests away in the lane page_disallowed. Run caddy robots status to see the paths.
 
   - name: the file stays missing, and not only during a deployment
     interval: 1m

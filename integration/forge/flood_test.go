@@ -17,7 +17,10 @@ import (
 	"github.com/caddyrobotsenforce/caddy-robots-enforce/internal/testkit"
 )
 
-var compare = flag.Bool("compare", false, "flood Gitea and cgit under each protection, for about five minutes, and print a table")
+var compare = flag.Bool("compare", false, "flood Gitea and cgit under each protection, for about twelve minutes, and print a table")
+
+// rules are the options of the recipes, but for the preset and capacity.
+const rules = "challenge\npages_only\n"
 
 // historyLength makes a blame cost so much that 50 a second are more than two cores can do.
 const historyLength = 500
@@ -78,22 +81,53 @@ func floodableCgit(t *testing.T, _ string) application {
 	return app
 }
 
-// protect starts Caddy with these options in place of the recipe's, or without the module if there are none.
-func (app application) protect(t *testing.T, options ...string) *front {
+// protection is what stands before a flooded application.
+type protection struct {
+	name        string
+	options     string // in place of the recipe's. Without any, there is no directive.
+	hasNoRobots bool
+	maxconn     int // of an HAProxy
+	giteaConfig string
+	traffic     traffic
+}
+
+const haproxyConfig = `
+defaults
+	mode http
+	timeout connect 5s
+	timeout client 1m
+	timeout server 1m
+	timeout queue 5s
+	option abortonclose
+listen site
+	bind 127.0.0.1:%s
+	server application 127.0.0.1:%s maxconn %d
+`
+
+func (app application) protect(t *testing.T, p protection) *front {
 	t.Helper()
 	block := ""
-	if len(options) > 0 {
-		preset := regexp.MustCompile(`preset \w+`).FindString(app.caddyfile)
-		block = "robots_enforce {\n" + preset + "\n" + strings.Join(options, "\n") + "\n}"
+	switch {
+	case p.hasNoRobots:
+		block = "robots_enforce {\n" + p.options + "\n}\nhandle /robots.txt {\nrespond 404\n}"
+	case p.options != "":
+		block = "robots_enforce {\n" + regexp.MustCompile(`preset \w+`).FindString(app.caddyfile) + "\n" + p.options + "\n}"
 	}
-	return alone(t, nil, optionsBlock.ReplaceAllLiteralString(app.caddyfile, block), trustTheTunnel)
+	caddyfile := optionsBlock.ReplaceAllLiteralString(app.caddyfile, block)
+
+	if p.maxconn > 0 { // one site ends TLS before HAProxy, and another behind it is the recipe
+		h, port, inner := newHome(t), testkit.FreePort(t), testkit.FreePort(t)
+		h.serve(t, port, testkit.Program(t, "haproxy", "/usr/sbin/haproxy"), "-f", h.write(t, "haproxy.cfg", fmt.Sprintf(haproxyConfig, port, inner, p.maxconn)))
+		caddyfile = strings.Replace(caddyfile, host+" {", host+" {\nreverse_proxy 127.0.0.1:"+port+"\n}\nhttp://:"+inner+" {", 1)
+	}
+	return alone(t, nil, caddyfile, trustTheTunnel)
 }
 
 // The waits are long, so that a busy machine changes only how soon each is served.
 func TestPeopleAndGitAreServedDuringAFlood(t *testing.T) {
 	testkit.Slow(t)
 	app := floodableGitea(t, "")
-	f := app.protect(t, "challenge", "pages_only", "capacity 2 {\nwait 4m\n}")
+	f := app.protect(t, protection{options: rules + "capacity {\nwait 4m\n}"})
 	got := traffic{flood: true, views: 2, pause: time.Second, patience: 4 * time.Minute}.run(t, f, app)
 
 	if len(got.missed) > 0 {
@@ -111,19 +145,24 @@ func TestCompareProtections(t *testing.T) {
 	if !*compare {
 		t.Skip("skipped without -compare")
 	}
-	rules := []string{"challenge", "pages_only"}
-	protections := []struct {
-		name        string
-		calm        bool
-		options     []string
-		giteaConfig string
-	}{
-		{name: "none, and no flood", calm: true},
-		{name: "none"},
-		{name: "`challenge`, `pages_only`", options: rules},
-		{name: "Gitea's `[qos]`", giteaConfig: "[qos]\nENABLED = true"},
-		{name: "the recipe, with `capacity 4`", options: append(rules, "capacity 4")},
-		{name: "the same, with `capacity 2`", options: append(rules, "capacity 2")},
+	calm := traffic{views: 5, pause: 2500 * time.Millisecond, patience: 10 * time.Second}
+	flood, floodFirst := calm, calm
+	flood.flood, floodFirst.floodFirst = true, true
+	protections := []protection{
+		{name: "none, and no flood", traffic: calm},
+		{name: "none", traffic: flood},
+		{name: "Gitea's `[qos]`", giteaConfig: "[qos]\nENABLED = true", traffic: flood},
+		{name: "HAProxy, `maxconn 4`", maxconn: 4, traffic: flood},
+		{name: "the recipe without `capacity`", options: rules, traffic: flood},
+		{name: "the recipe", options: rules + "capacity", traffic: flood},
+		{name: "the recipe, started in the flood", options: rules + "capacity", traffic: floodFirst},
+		{name: "the recipe with `capacity 2`", options: rules + "capacity 2", traffic: flood},
+		{name: "the recipe with `capacity 4`", options: rules + "capacity 4", traffic: flood},
+		{name: "the recipe with `capacity 8`", options: rules + "capacity 8", traffic: flood},
+		{name: "no robots.txt, `capacity`", options: "capacity", hasNoRobots: true, traffic: flood},
+		{name: "the same, started in the flood", options: "capacity", hasNoRobots: true, traffic: floodFirst},
+		{name: "no robots.txt, `capacity 2`", options: "capacity 2", hasNoRobots: true, traffic: flood},
+		{name: "no robots.txt, `capacity 4`", options: "capacity 4", hasNoRobots: true, traffic: flood},
 	}
 	table := []string{
 		"| application | protection | people's pages served | median | slowest | presses | `git clone` | `git push` | scrapers' pages served |",
@@ -140,8 +179,7 @@ func TestCompareProtections(t *testing.T) {
 			// Each run has a new application, so that none inherits a backlog.
 			t.Run(forge.name+" "+p.name, func(t *testing.T) {
 				app := forge.start(t, p.giteaConfig)
-				visits := traffic{flood: !p.calm, views: 5, pause: 2500 * time.Millisecond, patience: 10 * time.Second}
-				got := visits.run(t, app.protect(t, p.options...), app)
+				got := p.traffic.run(t, app.protect(t, p), app)
 				t.Log(strings.Join(got.missed, "\n"), got.clone.err, got.push.err)
 				table = append(table, "| "+strings.Join(append([]string{forge.name, p.name}, got.cells()...), " | ")+" |")
 			})

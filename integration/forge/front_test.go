@@ -30,6 +30,8 @@ type front struct {
 	cert   certificate
 	tunnel string // the URL of the proxy that clients are given
 	client *http.Client
+
+	restart func(meanwhile func()) // of Caddy; nil behind a proxy
 }
 
 // certificate holds the paths of the site's certificate, its key and its authority.
@@ -69,7 +71,14 @@ func alone(t *testing.T, g *gitea, caddyfile string, globals ...string) *front {
 	})
 	storage := h.path(".local/share/caddy")
 	leaf := storage + "/certificates/local/" + host + "/" + host
-	return newFront(t, g, caddy, certificate{leaf + ".crt", leaf + ".key", storage + "/pki/authorities/local/root.crt"}, caddy.address)
+	f := newFront(t, g, caddy, certificate{leaf + ".crt", leaf + ".key", storage + "/pki/authorities/local/root.crt"}, caddy.address)
+	f.restart = func(meanwhile func()) {
+		binary, _ := buildCaddy() // it has been built
+		h.run(t, binary, "stop")
+		meanwhile()
+		h.serve(t, port, binary, "run", "--config", h.path("Caddyfile"))
+	}
+	return f
 }
 
 // A proxy starts a server in front of Caddy.

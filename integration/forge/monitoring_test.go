@@ -51,7 +51,10 @@ func startTroubledSites(t *testing.T) (admin string, visit func()) {
 	slow := httptest.NewServer(http.HandlerFunc(func(_ http.ResponseWriter, r *http.Request) {
 		if r.URL.Path == "/slow" {
 			_, _ = io.Copy(io.Discard, r.Body) // only then does the server notice that the client has left
-			<-r.Context().Done()
+			select {
+			case <-r.Context().Done():
+			case <-t.Context().Done(): // a place outlasts its client
+			}
 		}
 	}))
 	t.Cleanup(slow.Close)
@@ -79,6 +82,7 @@ func startTroubledSites(t *testing.T) (admin string, visit func()) {
 			}()
 		}
 		<-answered
+		person.open(t.Context(), filePage, "") // so is a page, in another lane
 	}
 }
 

@@ -23,10 +23,11 @@ const (
 
 // traffic is people who browse, a clone and a push, and perhaps a flood that lasts until they are all done.
 type traffic struct {
-	flood    bool
-	views    int           // for each person, of allowed and costly pages in turn
-	pause    time.Duration // between one person's pages
-	patience time.Duration // after which any client gives up
+	flood      bool
+	floodFirst bool          // it is there before Caddy starts
+	views      int           // for each person, of allowed and costly pages in turn
+	pause      time.Duration // between one person's pages
+	patience   time.Duration // after which any client gives up
 }
 
 type outcome struct {
@@ -51,8 +52,12 @@ func (tr traffic) run(t *testing.T, f *front, app application) *outcome {
 	ctx, stop := context.WithCancel(t.Context())
 	defer stop()
 	var scrapers, others sync.WaitGroup
-	if tr.flood {
-		scrapers.Go(func() { tr.scrape(ctx, f, app, o) })
+	flood := func() { scrapers.Go(func() { tr.scrape(ctx, f, app, o) }) }
+	switch {
+	case tr.floodFirst:
+		f.restart(func() { flood(); time.Sleep(time.Second) })
+	case tr.flood:
+		flood()
 	}
 	for i := range people {
 		jar, err := cookiejar.New(nil)

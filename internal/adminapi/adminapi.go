@@ -42,7 +42,7 @@ type Pool struct {
 	Capacity int    `json:"capacity"`
 	InFlight int    `json:"in_flight"`
 	Queued   int    `json:"queued"`
-	Longest   []Hold `json:"longest,omitempty"`
+	Longest  []Hold `json:"longest,omitempty"`
 }
 
 // Hold is a path that has lately held a place for long.

@@ -2,6 +2,7 @@ package capacity
 
 import (
 	"testing"
+	"testing/synctest"
 	"time"
 )
 
@@ -48,7 +49,8 @@ func TestWhoMayTakeAPlaceBesideTheLimit(t *testing.T) {
 		"with a size of one, nobody":                {1, times(9, regular), 0},
 	} {
 		t.Run(name, func(t *testing.T) {
-			onSite(t, c.size, func(t *testing.T, s *site) {
+			synctest.Test(t, func(t *testing.T) {
+				s := newSite(t, c.size)
 				s.fill(flood)
 				if got := s.placesFor(c.jobs...); got != c.want {
 					t.Errorf("%d got a place, want %d", got, c.want)
@@ -59,7 +61,8 @@ func TestWhoMayTakeAPlaceBesideTheLimit(t *testing.T) {
 }
 
 func TestAFlowIsQuietAgainAfterFiveSeconds(t *testing.T) {
-	onSite(t, 2, func(t *testing.T, s *site) {
+	synctest.Test(t, func(t *testing.T) {
+		s := newSite(t, 2)
 		s.fill(page("/other/flow"))
 		s.send(page("/").idling(10 * ms))
 		s.do(page("/").waiting(ms))
@@ -72,7 +75,8 @@ func TestAFlowIsQuietAgainAfterFiveSeconds(t *testing.T) {
 
 func TestAFloodOnDisallowedPathsGetsAQuarterOfTheLimit(t *testing.T) {
 	for lane, want := range map[int]int{disallowedLane: 3, pageLane: 12} {
-		onSite(t, 16, func(t *testing.T, s *site) {
+		synctest.Test(t, func(t *testing.T) {
+			s := newSite(t, 16)
 			s.flood(10*second, page("/").in(lane).idling(second).withButton())
 			time.Sleep(9*second + ms)
 			if held := s.Stats().InFlight; held != want {
@@ -84,7 +88,8 @@ func TestAFloodOnDisallowedPathsGetsAQuarterOfTheLimit(t *testing.T) {
 
 func TestAnApplicationMayCallItself(t *testing.T) {
 	for _, size := range []int{0, 1, 2} {
-		onSite(t, size, func(t *testing.T, s *site) {
+		synctest.Test(t, func(t *testing.T) {
+			s := newSite(t, size)
 			var outer []*Place
 			for {
 				place, _, err := s.Enter(t.Context(), nil, s.complete(page("/").aged(time.Hour).waiting(ms).Request))
@@ -108,7 +113,8 @@ func TestAnApplicationMayCallItself(t *testing.T) {
 }
 
 func TestThereIsOneSparePlaceAndOnlyForAProgramInAStall(t *testing.T) {
-	onSite(t, 1, func(t *testing.T, s *site) {
+	synctest.Test(t, func(t *testing.T) {
+		s := newSite(t, 1)
 		s.fill(page("/"))
 		programs := []job{plainGet("/a"), plainGet("/a/b")}
 		if got := s.placesFor(programs...); got != 0 {

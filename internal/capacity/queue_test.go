@@ -5,13 +5,15 @@ import (
 	"fmt"
 	"slices"
 	"testing"
+	"testing/synctest"
 	"time"
 
 	"github.com/caddyrobotsenforce/caddy-robots-enforce/internal/testkit"
 )
 
 func TestAPageWaitsOnlyWhileNoPlaceIsFree(t *testing.T) {
-	onSite(t, 1, func(t *testing.T, s *site) {
+	synctest.Test(t, func(t *testing.T) {
+		s := newSite(t, 1)
 		if got := s.do(page("/")); !got.served || got.waited != 0 {
 			t.Errorf("with a free place: %+v", got)
 		}
@@ -34,7 +36,8 @@ func TestAPageWaitsOnlyWhileNoPlaceIsFree(t *testing.T) {
 }
 
 func TestOnlyAStrangerWhoLeavesIsASignOfAFlood(t *testing.T) {
-	onSite(t, 1, func(t *testing.T, s *site) {
+	synctest.Test(t, func(t *testing.T) {
+		s := newSite(t, 1)
 		s.do(page("/").by(1))
 		s.send(page("/").idling(3 * second))
 		for want, visitor := range []int{1, 2} {
@@ -49,7 +52,8 @@ func TestOnlyAStrangerWhoLeavesIsASignOfAFlood(t *testing.T) {
 }
 
 func TestLanesShareTheTimeByWeight(t *testing.T) {
-	onSite(t, 1, func(t *testing.T, s *site) {
+	synctest.Test(t, func(t *testing.T) {
+		s := newSite(t, 1)
 		// What a lane used while nobody waited is not held against it.
 		for range 100 {
 			s.do(page("/").idling(second))
@@ -69,7 +73,8 @@ func TestLanesShareTheTimeByWeight(t *testing.T) {
 }
 
 func TestALaneSavesUpNoTurns(t *testing.T) {
-	onSite(t, 1, func(t *testing.T, s *site) {
+	synctest.Test(t, func(t *testing.T) {
+		s := newSite(t, 1)
 		s.flood(30*second, page("/").idling(50*ms).waiting(second))
 		time.Sleep(20 * second)
 		s.flood(10*second, page("/").in(disallowedLane).idling(50*ms).waiting(second))
@@ -88,7 +93,8 @@ func TestFlowsTakeTurns(t *testing.T) {
 		"other parameters": page("/list").named("curl"),
 	} {
 		t.Run(name, func(t *testing.T) {
-			onSite(t, 1, func(t *testing.T, s *site) {
+			synctest.Test(t, func(t *testing.T) {
+				s := newSite(t, 1)
 				s.flood(14*second, flood)
 				time.Sleep(2 * second)
 				if waited := s.browse(t, other.idling(20*ms)); waited > 200*ms {
@@ -100,7 +106,8 @@ func TestFlowsTakeTurns(t *testing.T) {
 }
 
 func TestTheMostCreditGoesFirst(t *testing.T) {
-	onSite(t, 1, func(t *testing.T, s *site) {
+	synctest.Test(t, func(t *testing.T) {
+		s := newSite(t, 1)
 		s.do(page("spends").by(1).aged(time.Hour).idling(9 * second))
 		s.do(page("spends").by(1).idling(9 * second))
 		s.send(page("holds").idling(second), page("debtor").by(1), page("new"), page("newer"),
@@ -116,7 +123,8 @@ func TestAPersonGetsAheadOfAFloodInTheSameFlow(t *testing.T) {
 		"thirty old visitors":     func(i int) job { return page("/").by(2 + i%30).aged(time.Hour) },
 	} {
 		t.Run(name, func(t *testing.T) {
-			onSite(t, 1, func(t *testing.T, s *site) {
+			synctest.Test(t, func(t *testing.T) {
+				s := newSite(t, 1)
 				s.every(10*ms, 50*second, func(i int) { s.do(scraper(i).idling(100 * ms)) })
 				time.Sleep(30 * second)
 				person := page("/").by(1).idling(100 * ms)
@@ -151,7 +159,8 @@ func TestWhatFinishesAVisitGoesFirst(t *testing.T) {
 		"a second try without pass": {func(s *site) { s.lose(page("/wanted").by(1)) }, page("/wanted"), false},
 	} {
 		t.Run(name, func(t *testing.T) {
-			onSite(t, 1, func(t *testing.T, s *site) {
+			synctest.Test(t, func(t *testing.T) {
+				s := newSite(t, 1)
 				c.begins(s)
 				s.do(countedPart.answering("text/html"))
 				rival := c.follows.aged(time.Hour).idling(second)
@@ -173,7 +182,8 @@ func (s *site) lose(j job) {
 }
 
 func TestBeingTurnedAwayCostsCredit(t *testing.T) {
-	onSite(t, 1, func(t *testing.T, s *site) {
+	synctest.Test(t, func(t *testing.T) {
+		s := newSite(t, 1)
 		s.do(page("known").by(1))
 		s.do(page("known").by(2))
 		s.lose(page("loses").by(1))
@@ -183,7 +193,8 @@ func TestBeingTurnedAwayCostsCredit(t *testing.T) {
 }
 
 func TestInAFullQueueTheLongestFlowOfTheLongestLaneLoses(t *testing.T) {
-	onSite(t, 1, func(t *testing.T, s *site) {
+	synctest.Test(t, func(t *testing.T) {
+		s := newSite(t, 1)
 		flood := func(target string) job { return page(target).named("curl") }
 		s.send(page("holds").idling(second), page("git").named("git"), page("short lane").in(passLane), flood("no credit"), flood("little").aged(ms))
 		s.send(times(MaxWaiting-4, flood("old").aged(time.Minute))...)
@@ -201,7 +212,8 @@ func TestInAFullQueueTheLongestFlowOfTheLongestLaneLoses(t *testing.T) {
 }
 
 func TestAPlaceEndsAfterAMinute(t *testing.T) {
-	onSite(t, 1, func(t *testing.T, s *site) {
+	synctest.Test(t, func(t *testing.T) {
+		s := newSite(t, 1)
 		s.send(page("/index.php?title=Hangs&token=secret").idling(2 * maxHold))
 		if got := s.do(page("/page").idling(second).waiting(time.Hour)); !got.served || got.waited != maxHold {
 			t.Errorf("got %+v", got)
@@ -221,7 +233,8 @@ func TestAPlaceEndsAfterAMinute(t *testing.T) {
 }
 
 func TestANewSizeKeepsTheCount(t *testing.T) {
-	onSite(t, 1, func(t *testing.T, s *site) {
+	synctest.Test(t, func(t *testing.T) {
+		s := newSite(t, 1)
 		s.send(page("a").idling(2 * second))
 		larger := page("b")
 		larger.Size = 8
@@ -235,7 +248,8 @@ func TestANewSizeKeepsTheCount(t *testing.T) {
 }
 
 func TestDrainStrandsNobody(t *testing.T) {
-	onSite(t, 1, func(t *testing.T, s *site) {
+	synctest.Test(t, func(t *testing.T) {
+		s := newSite(t, 1)
 		s.send(page("/").idling(second), page("/"), page("/"))
 		s.Drain()
 		s.send(page("/"))
@@ -246,7 +260,8 @@ func TestDrainStrandsNobody(t *testing.T) {
 }
 
 func TestWithoutAWaitRequestsAreOnlyCounted(t *testing.T) {
-	onSite(t, 1, func(t *testing.T, s *site) {
+	synctest.Test(t, func(t *testing.T) {
+		s := newSite(t, 1)
 		for i := range 5 {
 			place, _, err := s.Enter(t.Context(), nil, Request{Size: 1, Kind: Navigation})
 			testkit.Must(t, err)
@@ -259,7 +274,8 @@ func TestWithoutAWaitRequestsAreOnlyCounted(t *testing.T) {
 }
 
 func TestAnOverloadIsReportedOnceAndSoIsItsEnd(t *testing.T) {
-	onSite(t, 1, func(t *testing.T, s *site) {
+	synctest.Test(t, func(t *testing.T) {
+		s := newSite(t, 1)
 		for range 2 {
 			s.lose(page("/first?page=2").in(disallowedLane))
 			time.Sleep(recoveredAfter - second)
@@ -279,7 +295,8 @@ func TestAnOverloadIsReportedOnceAndSoIsItsEnd(t *testing.T) {
 func TestEveryRequestGetsOneAnswerWithinItsWait(t *testing.T) {
 	for seed := range uint64(6) {
 		random := testkit.NewRandom(seed)
-		onSite(t, int(seed), func(t *testing.T, s *site) {
+		synctest.Test(t, func(t *testing.T) {
+			s := newSite(t, int(seed))
 			const requests = 1500
 			upTo := func(most int) time.Duration { return time.Duration(1+random.IntN(most)) * ms }
 			for range requests {

@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"runtime"
 	"testing"
+	"testing/synctest"
 	"time"
 
 	"github.com/caddyrobotsenforce/caddy-robots-enforce/internal/testkit"
@@ -23,7 +24,8 @@ func (s *site) openPages(n int, took time.Duration) {
 }
 
 func TestCallsGoThroughAFullPoolAndSpendNoCredit(t *testing.T) {
-	onSite(t, 1, func(t *testing.T, s *site) {
+	synctest.Test(t, func(t *testing.T) {
+		s := newSite(t, 1)
 		s.do(page("known").by(1))
 		s.do(page("known").by(2))
 		s.send(page("holds").idling(3 * second))
@@ -36,7 +38,8 @@ func TestCallsGoThroughAFullPoolAndSpendNoCredit(t *testing.T) {
 }
 
 func TestARouteThatAnswersWithHTMLIsCountedForAWhile(t *testing.T) {
-	onSite(t, 0, func(t *testing.T, s *site) {
+	synctest.Test(t, func(t *testing.T) {
+		s := newSite(t, 0)
 		s.do(call("/blame/a?b=c").answering("text/html; charset=utf-8"))
 		write := call("/blame/a")
 		write.IsRead = false
@@ -79,7 +82,8 @@ func TestARouteIsCountedIfItPilesUpWhilePagesAreLate(t *testing.T) {
 		"no more calls than pages":          {func(d *day) { d.heldPages = minPile }, false},
 	} {
 		t.Run(name, func(t *testing.T) {
-			onSite(t, 100, func(t *testing.T, s *site) {
+			synctest.Test(t, func(t *testing.T) {
+				s := newSite(t, 100)
 				d := flood
 				c.change(&d)
 				poll := call("/api").by(1).idling(time.Minute)
@@ -99,7 +103,8 @@ func TestARouteIsCountedIfItPilesUpWhilePagesAreLate(t *testing.T) {
 }
 
 func TestLatePagesOfLongAgoSayNothing(t *testing.T) {
-	onSite(t, 0, func(t *testing.T, s *site) {
+	synctest.Test(t, func(t *testing.T) {
+		s := newSite(t, 0)
 		s.openPages(1, 10*ms)
 		s.openPages(recentCount, second)
 		time.Sleep(recentFor)
@@ -112,7 +117,8 @@ func TestLatePagesOfLongAgoSayNothing(t *testing.T) {
 }
 
 func TestDownloadsAreNoLatePages(t *testing.T) {
-	onSite(t, 0, func(t *testing.T, s *site) {
+	synctest.Test(t, func(t *testing.T) {
+		s := newSite(t, 0)
 		s.openPages(1, 10*ms)
 		for range recentCount {
 			s.do(page("/export").idling(second).answering("application/zip"))
@@ -136,7 +142,8 @@ func (s *site) pileUp(j job) {
 
 func TestARouteStaysCountedWhileItTurnsStrangersAway(t *testing.T) {
 	for visitor, want := range map[int]bool{0: true, 1: false} {
-		onSite(t, 1, func(t *testing.T, s *site) {
+		synctest.Test(t, func(t *testing.T) {
+			s := newSite(t, 1)
 			s.do(page("/").by(1))
 			s.pileUp(call("/img"))
 			time.Sleep(countedFor - 2*second)
@@ -150,7 +157,8 @@ func TestARouteStaysCountedWhileItTurnsStrangersAway(t *testing.T) {
 }
 
 func TestARouteGrowsOnlySoFastWithStrangers(t *testing.T) {
-	onSite(t, 0, func(t *testing.T, s *site) {
+	synctest.Test(t, func(t *testing.T) {
+		s := newSite(t, 0)
 		s.do(page("/").by(1))
 		slow := call("/api").idling(time.Minute)
 		s.send(times(maxGrowth-1, slow)...)
@@ -173,7 +181,8 @@ func TestARouteGrowsOnlySoFastWithStrangers(t *testing.T) {
 }
 
 func TestAKnownProgramPollsWithoutAPlace(t *testing.T) {
-	onSite(t, 0, func(t *testing.T, s *site) {
+	synctest.Test(t, func(t *testing.T) {
+		s := newSite(t, 0)
 		poll := plainGet("/sync").answering("application/json")
 		for i, c := range []struct {
 			job        job
@@ -195,7 +204,8 @@ func TestAKnownProgramPollsWithoutAPlace(t *testing.T) {
 func TestAMillionURLsAreBoundedAndPushNoRegularVisitorOut(t *testing.T) {
 	testkit.Slow(t)
 	before := liveHeap()
-	onSite(t, 0, func(t *testing.T, s *site) {
+	synctest.Test(t, func(t *testing.T) {
+		s := newSite(t, 0)
 		regular := page("/list").by(1)
 		s.do(regular)
 		time.Sleep(regularCredit)
@@ -221,7 +231,8 @@ func TestAMillionURLsAreBoundedAndPushNoRegularVisitorOut(t *testing.T) {
 }
 
 func TestTryPassLetsThroughOnlyWhatAnybodyMaySend(t *testing.T) {
-	onSite(t, 0, func(t *testing.T, s *site) {
+	synctest.Test(t, func(t *testing.T) {
+		s := newSite(t, 0)
 		s.do(call("/blame").answering("text/html"))
 		if s.TryPass(partLane, "/blame/a") != nil {
 			t.Error("a call on a counted route went through")

@@ -76,7 +76,8 @@ func TestAPlaceIsHeldForTheApplicationsWorkOnAPage(t *testing.T) {
 		}, slow + work},
 	} {
 		t.Run(name, func(t *testing.T) {
-			onSite(t, 1, func(t *testing.T, s *site) {
+			synctest.Test(t, func(t *testing.T) {
+				s := newSite(t, 1)
 				client := slowClient{ResponseRecorder: httptest.NewRecorder(), delay: c.delay}
 				held := s.serve(t, page("/"), client, httptest.NewRequest(c.method, "/", client), func(w http.ResponseWriter, r *http.Request) {
 					c.application(w, r)
@@ -92,7 +93,8 @@ func TestAPlaceIsHeldForTheApplicationsWorkOnAPage(t *testing.T) {
 
 func TestOnARouteThatPiledUpOnlyAStreamGivesItsPlaceBack(t *testing.T) {
 	for contentType, want := range map[string]time.Duration{"image/png": second, "Text/Event-Stream; charset=utf-8": 0} {
-		onSite(t, 1, func(t *testing.T, s *site) {
+		synctest.Test(t, func(t *testing.T) {
+			s := newSite(t, 1)
 			s.pileUp(call("/img"))
 			held := s.serve(t, call("/img"), httptest.NewRecorder(), httptest.NewRequest(http.MethodGet, "/", nil), func(w http.ResponseWriter, r *http.Request) {
 				answer(200, contentType)(w, r)
@@ -116,7 +118,8 @@ func TestTheApplicationWorksOnUntilThePlaceEnds(t *testing.T) {
 		"a call":     {call("/"), answer(200, "application/json"), second},
 	} {
 		t.Run(name, func(t *testing.T) {
-			onSite(t, 1, func(t *testing.T, s *site) {
+			synctest.Test(t, func(t *testing.T) {
+				s := newSite(t, 1)
 				ctx, leave := context.WithTimeout(t.Context(), second)
 				defer leave()
 				start, gone := time.Now(), slowClient{ResponseRecorder: httptest.NewRecorder(), err: errors.New("broken pipe")}
@@ -160,7 +163,8 @@ func (s *site) sendForm(t *testing.T, length int) (body *io.PipeWriter, received
 }
 
 func TestAFormHasNoPlaceUntilItsStartHasArrived(t *testing.T) {
-	onSite(t, 1, func(t *testing.T, s *site) {
+	synctest.Test(t, func(t *testing.T) {
+		s := newSite(t, 1)
 		text := strings.Repeat("0123456789", formStart/5)
 		body, received := s.sendForm(t, len(text))
 		for held, part := range []string{text[:formStart], text[formStart:][:1]} {
@@ -182,7 +186,8 @@ func TestAFormHasNoPlaceUntilItsStartHasArrived(t *testing.T) {
 }
 
 func TestAFormThatWaitsIsReadFirstWithinABound(t *testing.T) {
-	onSite(t, 1, func(t *testing.T, s *site) {
+	synctest.Test(t, func(t *testing.T) {
+		s := newSite(t, 1)
 		s.send(page("/holds").idling(second))
 		text := strings.Repeat("x", maxForm)
 		var outcomes []<-chan string

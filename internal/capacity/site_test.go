@@ -82,31 +82,31 @@ type site struct {
 	overloads, recoveries []Overload
 }
 
-// onSite runs a test on the fake clock. When it ends, every place must have been given back.
-func onSite(t *testing.T, size int, test func(t *testing.T, s *site)) {
+// newSite must be called on synctest's clock. When the test ends, every place must have been given back.
+func newSite(t *testing.T, size int) *site {
 	t.Helper()
-	synctest.Test(t, func(t *testing.T) {
-		s := &site{size: size, processors: processors{count: 2}}
-		note := func(list *[]Overload) func(Overload) {
-			return func(o Overload) {
-				s.log.Lock()
-				defer s.log.Unlock()
-				*list = append(*list, o)
-			}
+	s := &site{size: size, processors: processors{count: 2}}
+	note := func(list *[]Overload) func(Overload) {
+		return func(o Overload) {
+			s.log.Lock()
+			defer s.log.Unlock()
+			*list = append(*list, o)
 		}
-		s.Pool = NewPool(Config{
-			Lanes: testLanes, Credits: NewCredits(), OnOverload: note(&s.overloads), OnRecovery: note(&s.recoveries),
-			BeforeWait: func(http.ResponseWriter, *http.Request, time.Duration) {},
-		})
-		s.visitors.Store(1 << 32)
-		time.Sleep(time.Hour) // no moment in a test is zero
+	}
+	s.Pool = NewPool(Config{
+		Lanes: testLanes, Credits: NewCredits(), OnOverload: note(&s.overloads), OnRecovery: note(&s.recoveries),
+		BeforeWait: func(http.ResponseWriter, *http.Request, time.Duration) {},
+	})
+	s.visitors.Store(1 << 32)
+	time.Sleep(time.Hour) // no moment in a test is zero
 
-		test(t, s)
+	t.Cleanup(func() {
 		s.requests.Wait()
 		if held, queued := s.Stats().InFlight, s.queued(); held != 0 || queued != 0 {
 			t.Errorf("at the end, %d places are held and %d requests wait", held, queued)
 		}
 	})
+	return s
 }
 
 func (s *site) queued() (n int) {

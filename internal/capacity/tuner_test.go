@@ -5,6 +5,7 @@ import (
 	"math/rand/v2"
 	"slices"
 	"testing"
+	"testing/synctest"
 	"time"
 )
 
@@ -85,7 +86,8 @@ func TestOnACalmSiteTheLimitGrowsAndNobodyIsLost(t *testing.T) {
 		"many processors at 75%":           {processors: 64, perSecond: 160, page: record.computing(300 * ms)},
 	} {
 		t.Run(name, func(t *testing.T) {
-			onSite(t, 0, func(t *testing.T, s *site) {
+			synctest.Test(t, func(t *testing.T) {
+				s := newSite(t, 0)
 				d := c.visit(s)
 				mayProbe := c.spread > 0 || c.page.idle == 0 // a cut that is soon undone
 				if d.strangers.failed+d.regulars.failed > 0 || (!mayProbe && !slices.IsSorted(d.limits)) {
@@ -115,7 +117,8 @@ func TestInAFloodTheLimitStaysNearTheProcessors(t *testing.T) {
 		"pages that mostly wait": {crowd{processors: 4, perSecond: 160, page: list.computing(50 * ms).idling(200 * ms)}, 32, 64, 140},
 	} {
 		t.Run(name, func(t *testing.T) {
-			onSite(t, 0, func(t *testing.T, s *site) {
+			synctest.Test(t, func(t *testing.T) {
+				s := newSite(t, 0)
 				d := c.visit(s)
 				if usual := d.usualLimit(); usual < c.least || usual > c.most || s.most > c.peak || d.regulars.failed > 0 {
 					t.Errorf("at most %d at once\nregular visitors: %v\nlimits: %v", s.most, &d.regulars, d.limits)
@@ -126,7 +129,8 @@ func TestInAFloodTheLimitStaysNearTheProcessors(t *testing.T) {
 }
 
 func TestTheLimitTriesMoreEverLessOften(t *testing.T) {
-	onSite(t, 0, func(t *testing.T, s *site) {
+	synctest.Test(t, func(t *testing.T) {
+		s := newSite(t, 0)
 		d := crowd{processors: 2, perSecond: 100, page: page("/").computing(150 * ms)}.visit(s)
 		if changes := slices.Compact(d.limits[settling/second:]); !slices.Equal(changes, []int{2, 4, 2, 4, 2}) {
 			t.Errorf("in a minute, the limit was %v", changes)
@@ -136,7 +140,8 @@ func TestTheLimitTriesMoreEverLessOften(t *testing.T) {
 
 func TestAfterABurstASiteNearItsBoundLosesNobody(t *testing.T) {
 	for _, processors := range []int{2, 6, 16} {
-		onSite(t, 0, func(t *testing.T, s *site) {
+		synctest.Test(t, func(t *testing.T) {
+			s := newSite(t, 0)
 			record := page("/record").computing(50 * ms)
 			s.every(ms, time.Duration(processors)*100*ms, func(int) { s.do(record) })
 			d := crowd{processors: processors, perSecond: 15 * float64(processors), page: record}.visit(s)
@@ -148,7 +153,8 @@ func TestAfterABurstASiteNearItsBoundLosesNobody(t *testing.T) {
 }
 
 func TestPagesThatHangRaiseTheLimitOnlySoFar(t *testing.T) {
-	onSite(t, 0, func(t *testing.T, s *site) {
+	synctest.Test(t, func(t *testing.T) {
+		s := newSite(t, 0)
 		d := crowd{processors: 2, perSecond: 5, page: page("/").idling(time.Hour), change: idlesFrom(10 * second)}.visit(s)
 		if most := slices.Max(d.limits[:maxHold/second]); most != maxStuckLimit || d.regulars.failed > 0 {
 			t.Errorf("regular visitors: %v\nlimits: %v", &d.regulars, d.limits)
@@ -157,7 +163,8 @@ func TestPagesThatHangRaiseTheLimitOnlySoFar(t *testing.T) {
 }
 
 func TestTheLimitGrowsBeforeAnybodyWaits(t *testing.T) {
-	onSite(t, 0, func(t *testing.T, s *site) {
+	synctest.Test(t, func(t *testing.T) {
+		s := newSite(t, 0)
 		for users := 1; users <= 40; users++ {
 			s.every(300*ms, time.Duration(41-users)*2*second, func(int) {
 				if got := s.do(page("/").idling(299 * ms)); got.waited > 0 {
