@@ -76,7 +76,7 @@ func startDatabase(t *testing.T) string {
 	h, port := newHome(t), testkit.FreePort(t)
 	h.run(t, "mkdir", "-p", "data/blog")
 	database := h.serve(t, port, testkit.Program(t, "mariadbd", "/usr/sbin/mariadbd"), "--no-defaults", "--user=root", "--skip-grant-tables",
-		"--datadir="+h.path("data"), "--socket="+h.path("socket"), "--bind-address=127.0.0.1", "--port="+port,
+		"--datadir="+h.path("data"), "--socket=socket", "--bind-address=127.0.0.1", "--port="+port,
 		"--skip-name-resolve", "--skip-innodb", "--default-storage-engine=MyISAM")
 	database.lineWith(t, "ready for connections")
 	return database.address
