@@ -109,6 +109,6 @@ func TestTheRecipeBeforeCgit(t *testing.T) {
 		wantText(t, load(tab, t, chromedp.Navigate(site+cgitRepository+"/tree/notes.txt")), notes)
 		wantText(t, load(tab, t, click(`a[href*="/blame/"]`)), "class=\"blame")
 		wantText(t, load(tab, t, chromedp.Navigate(site+cgitRepository+"/commit?id="+old)), buttonMark)
-		wantText(t, load(tab, t, click("button")), "diffstat", old)
+		wantText(t, press(tab, t, "diffstat"), old)
 	})
 }

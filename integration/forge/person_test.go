@@ -28,6 +28,18 @@ func load(tab context.Context, t *testing.T, steps ...chromedp.Action[chromedp.V
 	return evaluate[string](tab, t, "document.documentElement.outerHTML")
 }
 
+// press presses the button, and returns the page once it has loaded with a text. A page that only reloads may come between.
+func press(tab context.Context, t *testing.T, text string) (page string) {
+	t.Helper()
+	_, err := chromedp.Run(tab, click("button"))
+	testkit.Must(t, err)
+	testkit.Eventually(t, "the press leads to "+text, func() bool {
+		page, err = chromedp.Run(tab, chromedp.Evaluate[string](`document.readyState == "complete" ? document.documentElement.outerHTML : ""`))
+		return err == nil && strings.Contains(page, text)
+	})
+	return page
+}
+
 func evaluate[T any](tab context.Context, t *testing.T, expression string) T {
 	t.Helper()
 	value, err := chromedp.Run(tab, chromedp.Evaluate[T](expression))
@@ -54,7 +66,7 @@ func personGetsEverything(t *testing.T, f *front) {
 	// A link from elsewhere needs one press, and arrives whole.
 	link := site + f.forge.commitPage() + "?style=unified&whitespace=show-all#notes"
 	wantText(t, load(tab, t, chromedp.Navigate(link)), buttonMark)
-	wantText(t, load(tab, t, click("button")), commitMark)
+	press(tab, t, commitMark)
 	if got := evaluate[string](tab, t, "location.href"); got != link {
 		t.Errorf("the press led to %s", got)
 	}
