@@ -34,7 +34,7 @@ func (l *load) add(o *outcome) {
 	request := costs.Request{
 		Time: o.Time, Address: o.address.IP, UserAgent: o.UserAgent, Target: o.target, Referer: o.headerValue("Referer"),
 		Status: o.Status, Bytes: o.Size, Duration: o.AppTime,
-		Asset: o.isAsset(), Posted: !o.isRead(), Disallowed: o.disallowed, Stopped: o.stopped,
+		Traits: costs.Traits{Asset: o.isAsset(), Posted: !o.isRead(), Disallowed: o.disallowed, Stopped: o.stopped},
 	}
 	request.Call = request.Posted || o.api() != "" || strings.Contains(o.ContentType, "json")
 	if o.kind == agent.Browser {

@@ -60,8 +60,10 @@ func (q *inquiry) confirm(c *candidate, matched []*url) (Evidence, bool) {
 	if slices.ContainsFunc(matched, func(u *url) bool { return q.refutes(c, u) }) {
 		return Guess, false
 	}
-	samples := q.samplesOf(matched)
-	if len(samples) > mostSamples {
+	// The pattern is as broad as its own form, so one odd page there must not stand for all of /wiki/*.
+	own := spread(filter(matched, func(u *url) bool { return u.form == c.form }), fewestSamples)
+	samples := q.samplesOf(matched, own)
+	if len(samples) > mostSamples || (len(own) < fewestSamples && c.parameter.name == "" && !c.form.isEndless) {
 		return Guess, false
 	}
 	evidence, pages := NoIndex, 0
@@ -97,7 +99,7 @@ func (q *inquiry) refutes(c *candidate, u *url) bool {
 
 // isCopy reports whether a page's canonical link shows that the candidate's parameter adds nothing to it.
 func (q *inquiry) isCopy(c *candidate, u *url, canonical string) bool {
-	path, query, _ := strings.Cut(escape(urlpath.Normal(canonical)), "?")
+	path, query, _ := strings.Cut(escape(canonical), "?")
 	keepsIt := slices.ContainsFunc(slices.Collect(parameters(query)), func(p parameter) bool { return p.name == c.parameter.name })
 	// Many sites name the front page on every page by mistake.
 	if c.parameter.name == "" || keepsIt || path != urlpath.Path(u.target) || canonical == "/" {
@@ -109,7 +111,7 @@ func (q *inquiry) isCopy(c *candidate, u *url, canonical string) bool {
 }
 
 // samplesOf returns the URLs to ask for, the likeliest to be content first.
-func (q *inquiry) samplesOf(matched []*url) (samples []*url) {
+func (q *inquiry) samplesOf(matched, own []*url) (samples []*url) {
 	byForm := groupBy(matched, func(u *url) *form { return u.form })
 	forms := slices.SortedFunc(maps.Keys(byForm), func(a, b *form) int {
 		return cmp.Or(cmp.Compare(b.Arrivals, a.Arrivals), strings.Count(a.parameters, "=")-strings.Count(b.parameters, "="),
@@ -122,6 +124,7 @@ func (q *inquiry) samplesOf(matched []*url) (samples []*url) {
 			samples = append(samples, slices.MaxFunc(byForm[f], func(a, b *url) int { return q.rank(a) - q.rank(b) }))
 		}
 	}
+	samples = append(samples, filter(own, func(u *url) bool { return !slices.Contains(samples, u) })...)
 
 	// A form may still mix two sorts of page. Then one word tells them apart, so the commonest words are tried.
 	rest := spread(matched, ruleSample)

@@ -2,7 +2,7 @@ package costs
 
 import (
 	"cmp"
-	"maps"
+	"iter"
 	"math"
 	"slices"
 	"strings"
@@ -48,20 +48,15 @@ var reasons = map[Evidence]string{
 
 // explain says whether the family has a rule, or gives the first reason against one.
 func (f *Family) explain(site *Load) {
-	mostHave := func(test func(*hit) bool) bool { return mostly(f.urls, func(u *url) bool { return u.has(test) }) }
+	ruled := filter(f.urls, func(u *url) bool { return u.rule != nil })
 	switch {
 	case 2*f.Disallowed > f.Requests:
 		f.Reason = "robots.txt disallows it already."
-	case mostly(f.urls, func(u *url) bool { return u.rule != nil }):
-		ruled := filter(f.urls, func(u *url) bool { return u.rule != nil })
+	case 2*len(ruled) > len(f.urls):
 		evidence := ruled[len(ruled)/2].rule.Evidence
 		f.Reason, f.Covered = reasons[evidence], evidence != Guess
-	case !mostHave((*hit).found):
-		f.Reason = "No rule. Most of its URLs do not exist."
-	case mostHave(func(h *hit) bool { return h.call }):
-		f.Reason = "No rule. These are forms or calls to an API."
-	case mostHave(func(h *hit) bool { return h.asset }):
-		f.Reason = "No rule. These are parts of pages, which search engines need."
+	case !mostly(f.urls, func(u *url) bool { return u.has((*hit).mayBePage) }):
+		f.Reason = "No rule. These are not pages, but parts of pages, calls, redirects or URLs that do not exist."
 	case f.isFoundBySearch(site):
 		f.Reason = "No rule. People arrive there from search."
 	case f.AutomatedShare < mostlyAutomated:
@@ -89,17 +84,15 @@ func (h *hit) weightIf(condition bool) float64 {
 // loadOf adds up the URLs' hits.
 func loadOf(urls []*url) Load {
 	var sum struct{ requests, urls, seconds, bytes, people, scrapers, arrivals, disallowed float64 }
-	for _, u := range urls {
-		for _, h := range u.hits {
-			sum.requests += h.weight
-			sum.urls += h.weightIf(h.first)
-			sum.seconds += h.weight * h.seconds
-			sum.bytes += h.weight * float64(h.bytes)
-			sum.people += h.weightIf(h.who == Person)
-			sum.scrapers += h.weightIf(h.who == Scraper)
-			sum.arrivals += h.weightIf(h.isArrival())
-			sum.disallowed += h.weightIf(h.disallowed)
-		}
+	for h := range hitsOf(urls) {
+		sum.requests += h.weight
+		sum.urls += h.weightIf(h.first)
+		sum.seconds += h.weight * h.seconds
+		sum.bytes += h.weight * float64(h.bytes)
+		sum.people += h.weightIf(h.who == Person)
+		sum.scrapers += h.weightIf(h.who == Scraper)
+		sum.arrivals += h.weightIf(h.isArrival())
+		sum.disallowed += h.weightIf(h.Disallowed)
 	}
 	return Load{
 		Requests: round(sum.requests), URLs: max(round(sum.urls), int64(len(urls))),
@@ -122,20 +115,28 @@ func (l *Load) compare(other *Load) int {
 func topBots(urls []*url) (counts []Count) {
 	const most = 3
 	requests := map[string]float64{}
-	for _, u := range urls {
-		for _, h := range u.hits {
-			if h.who == NamedBot {
-				requests[h.bot] += h.weight
+	for h := range hitsOf(urls) {
+		if h.who == NamedBot {
+			requests[h.bot] += h.weight
+		}
+	}
+	for name, n := range requests {
+		counts = append(counts, Count{name, round(n)})
+	}
+	slices.SortFunc(counts, func(a, b Count) int {
+		return cmp.Or(cmp.Compare(b.Requests, a.Requests), strings.Compare(a.Name, b.Name))
+	})
+	return counts[:min(len(counts), most)]
+}
+
+func hitsOf(urls []*url) iter.Seq[*hit] {
+	return func(yield func(*hit) bool) {
+		for _, u := range urls {
+			if u.has(func(h *hit) bool { return !yield(h) }) {
+				return
 			}
 		}
 	}
-	names := slices.SortedFunc(maps.Keys(requests), func(a, b string) int {
-		return cmp.Or(cmp.Compare(requests[b], requests[a]), strings.Compare(a, b))
-	})
-	for _, name := range names[:min(len(names), most)] {
-		counts = append(counts, Count{name, round(requests[name])})
-	}
-	return counts
 }
 
 func shareOf(urls []*url) (share float64) {

@@ -130,6 +130,13 @@ func TestOneWordOfContentInAFormStopsItsRule(t *testing.T) {
 	}
 }
 
+func TestOneOddPageDoesNotStandForItsFolder(t *testing.T) {
+	log := append(floodOn("/wiki/Spezial:{slug}", "/wiki/Datei:{slug}"), Request{Time: start, Target: "/wiki/Sandbox", Bot: "a", Status: http.StatusOK})
+	if r := analyze(log, always(marked)); len(r.Proposed) != 2 || !allowedBy(t, r.Proposed)("/wiki/Loom") {
+		t.Errorf("got\n%s", describe(r))
+	}
+}
+
 func TestArrivalsKeepPagesInSearch(t *testing.T) {
 	log := append(floodOn("/day/{1-9000}"), arrival(1, "/day/in-search")...)
 	log = append(log, arrival(2, "/day/77")...)
@@ -147,9 +154,9 @@ func TestArrivalsKeepPagesInSearch(t *testing.T) {
 func TestReasonsAgainstARule(t *testing.T) {
 	for want, change := range map[string]func(*Request){
 		"disallows it already": func(r *Request) { r.Disallowed = true },
-		"calls to an API":      func(r *Request) { r.Call = true },
+		"calls":                func(r *Request) { r.Call = true },
 		"parts of pages":       func(r *Request) { r.Asset = true },
-		"do not exist":         func(r *Request) { r.Status = http.StatusNotFound },
+		"not exist":            func(r *Request) { r.Status = http.StatusNotFound },
 	} {
 		log := floodOn("/list/{1-9000}?sort={word}")
 		for i := range log {

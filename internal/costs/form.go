@@ -1,6 +1,7 @@
 package costs
 
 import (
+	"path"
 	"slices"
 	"strings"
 	"unicode"
@@ -22,9 +23,9 @@ type url struct {
 }
 
 func parseURL(target string) *url {
-	u := &url{target: escape(urlpath.Normal(target))}
-	path, query, _ := strings.Cut(u.target, "?")
-	u.segments, u.query = strings.SplitN(strings.TrimPrefix(path, "/"), "/", maxDepth+1), query
+	u := &url{target: escape(target)}
+	rest, query, _ := strings.Cut(strings.TrimPrefix(u.target, "/"), "?")
+	u.segments, u.query = strings.SplitN(rest, "/", maxDepth+1), query
 	return u
 }
 
@@ -32,7 +33,7 @@ func (u *url) has(test func(*hit) bool) bool { return slices.ContainsFunc(u.hits
 
 // isOpen reports whether the URL exists and crawlers may still ask for it.
 func (u *url) isOpen() bool {
-	return u.rule == nil && u.has(func(h *hit) bool { return h.found() && !h.disallowed })
+	return u.rule == nil && u.has(func(h *hit) bool { return h.found() && !h.Disallowed })
 }
 
 // A form is the URLs that differ only in the names and numbers in them. The site is taken to treat them alike.
@@ -48,20 +49,19 @@ type form struct {
 }
 
 type shape struct {
-	path       string // a pattern, with a narrow glob for each name
-	kinds      string // what a pattern cannot say: which names are numbers or hashes
-	parameters string // those that are not passive, sorted and parted by spaces
-	isEndless  bool   // by its looks
+	path             string             // a pattern, with a narrow glob for each name
+	isNumber, isHash [maxDepth + 1]bool // of each name, since a pattern cannot say that
+	parameters       string             // those that are not passive, sorted and parted by spaces
+	isEndless        bool               // by its looks
 }
 
 // familyOf returns the pattern of a URL's family. Its query has the last of the parameters that look most like a view.
 func (n *node) familyOf(u *url) string {
 	pattern := n.pattern
-	switch {
-	case len(u.segments) == n.depth:
-	case n.isHistory:
-		return pattern + "/"
-	default:
+	if len(u.segments) > n.depth {
+		if n.isHistory {
+			return pattern + "/"
+		}
 		pattern += "/" + wildcard
 	}
 	var main parameter
@@ -84,45 +84,31 @@ func (n *node) shapeOf(u *url) shape {
 		globs = append(globs, wildcard[:min(len(segment), 1)])
 	}
 	for i, glob := range globs {
-		if glob != wildcard {
-			continue
-		}
-		globs[i] = globOf(u.segments[i:])
-		switch {
-		case isNumber(u.segments[i]):
-			s.kinds += "n"
-		case isHash(u.segments[i]):
-			s.kinds += "h"
-		default:
-			s.kinds += "-"
+		if glob == wildcard {
+			globs[i] = globOf(u.segments[i:])
+			s.isNumber[i], s.isHash[i] = isNumber(u.segments[i]), isHash(u.segments[i])
 		}
 	}
 	s.path = "/" + strings.Join(globs, "/")
 
 	var named []string
-	unclearOnes := 0
+	var roles [view + 1]int
 	for p := range parameters(u.query) {
 		r := p.role()
+		roles[r]++
 		if r != passive {
 			named = append(named, p.String())
 		}
-		if r == unclear {
-			unclearOnes++
-		}
-		s.isEndless = s.isEndless || r == view
 	}
 	slices.Sort(named)
 	s.parameters = strings.Join(slices.Compact(named), " ")
-	s.isEndless = s.isEndless || unclearOnes > 1 || n.hasEndlessPath(u, s.path)
+	s.isEndless = roles[view] > 0 || roles[unclear] > 1 || n.hasEndlessPath(u, s.path)
 	return s
 }
 
 // hasEndlessPath guesses whether a path names a version, a combination, a search or a day of a calendar.
 func (n *node) hasEndlessPath(u *url, pattern string) bool {
-	last := u.segments[len(u.segments)-1]
-	if last == "" && len(u.segments) > 1 {
-		last = u.segments[len(u.segments)-2]
-	}
+	last := path.Base(urlpath.Path(u.target))
 	isDate := strings.Contains(pattern, "/19*") || strings.Contains(pattern, "/20*") || strings.Contains(pattern, "/21*")
 	hasTitle := strings.ContainsFunc(last, unicode.IsLower)
 	isFileAtCommit := slices.ContainsFunc(u.segments[:len(u.segments)-1], isCommit) && !isCommit(last)
@@ -137,62 +123,57 @@ func isCombination(pattern string) bool {
 func (f *form) extends(other *form) bool {
 	own := strings.Fields(f.parameters)
 	lacks := func(name string) bool { return !slices.Contains(own, name) }
-	return f.path == other.path && f.kinds == other.kinds && !slices.ContainsFunc(strings.Fields(other.parameters), lacks)
+	return f.path == other.path && f.isNumber == other.isNumber && f.isHash == other.isHash && !slices.ContainsFunc(strings.Fields(other.parameters), lacks)
 }
 
 // A candidate is a pattern that might become a rule.
 type candidate struct {
-	pattern   string
-	pieces    []string  // the text between its wildcards
-	parameter parameter // that it names, if any
+	pattern, prefix string // the prefix is the text before any wildcard
+	group           *robotstxt.Group
+	parameter       parameter // that it names, if any
+	form            *form     // that it was made for
 	// caution divides what it covers, so that a broad pattern is chosen only where narrow ones do much worse.
 	caution float64
 	covers  []*url // of the URLs that candidates are compared by
 }
 
 // The cautions.
-const narrow, wider, siteWide = 1, 1.1, 2
+const narrow, wider, siteWide = 1, 1.1, 3
 
 // candidates returns patterns for a URL's form, from narrow to broad. A flood may leave no content in the log
 // to show that a pattern is too broad. So each says all that sets the form apart: never /index.php?title= for a history.
 func (u *url) candidates() (candidates []*candidate) {
 	add := func(pattern string, p parameter, caution float64) {
-		if strings.ContainsFunc(pattern, unicode.IsLower) && isWritable(pattern) {
-			pieces := strings.Split(strings.TrimSuffix(pattern, "$"), wildcard)
-			candidates = append(candidates, &candidate{pattern: pattern, pieces: pieces, parameter: p, caution: caution})
+		file := []byte("User-agent: *\nDisallow: " + pattern)
+		if strings.ContainsFunc(pattern, unicode.IsLower) && len(pattern) <= longestRule && len(robotstxt.Repair(file).Findings) == 0 {
+			prefix := pattern[:strings.IndexAny(pattern+"$", "*$")]
+			candidates = append(candidates, &candidate{pattern: pattern, prefix: prefix, group: robotstxt.Parse(file).Group("*"), form: u.form, parameter: p, caution: caution})
 		}
 	}
 	f := u.form
-	for i, path := range widen(f.path, f.node.depth) {
+	for i, start := range widen(f.path, f.node.depth) {
 		caution := min(narrow+float64(i), wider)
-		isEndless := f.node.hasEndlessPath(u, path)
 		switch {
 		case pageNumber.MatchString(u.target): // it leads on to more content
-		case u.query == "" && strings.HasSuffix(path, wildcard), isCombination(path):
-			add(strings.TrimSuffix(path, wildcard), parameter{}, caution)
+		case u.query == "" && strings.HasSuffix(start, wildcard), isCombination(start):
+			add(strings.TrimSuffix(start, wildcard), parameter{}, caution)
 		case u.query == "":
-			add(path+"$", parameter{}, caution)
-		case isEndless:
-			add(path+"?", parameter{}, caution)
+			add(start+"$", parameter{}, caution)
+		case f.node.hasEndlessPath(u, start):
+			add(start+"?", parameter{}, caution)
 		}
-		folder := strings.Join(strings.Split(path, "/")[:f.node.depth+1], "/") + "/"
+		folder := strings.Join(strings.Split(start, "/")[:f.node.depth+1], "/") + "/"
 		isBelow := len(u.segments) > f.node.depth
 		if f.node.isHistory && isBelow {
 			add(folder, parameter{}, caution)
 		}
 		if isBelow {
-			path = folder + wildcard
+			start = folder + wildcard
 		}
 		for _, p := range u.distinctive() {
-			for _, query := range queryPatterns(p) {
-				add(path+query, p, caution)
-			}
-		}
-	}
-	for _, p := range u.distinctive() {
-		if p.role() == view {
-			for _, query := range queryPatterns(p) {
-				add("/*"+query, p, siteWide)
+			add(start+p.inRule(), p, caution)
+			if p.role() == view {
+				add("/*"+p.inRule(), p, siteWide)
 			}
 		}
 	}
@@ -200,8 +181,8 @@ func (u *url) candidates() (candidates []*candidate) {
 }
 
 // widen returns a path, and then that path with more and more of its first words as wildcards. The last keyword stays.
-func widen(path string, depth int) []string {
-	paths, segments := []string{path}, strings.Split(path, "/")
+func widen(start string, depth int) []string {
+	paths, segments := []string{start}, strings.Split(start, "/")
 	for depth > 0 && !strings.ContainsFunc(segments[depth], unicode.IsLower) {
 		depth--
 	}
@@ -223,32 +204,6 @@ func (u *url) distinctive() []parameter {
 	return filter(others, func(p parameter) bool { return p.keyword() != "" || p == others[len(others)-1] })
 }
 
-func queryPatterns(p parameter) []string {
-	exact := "?" + p.String()
-	if p.separator != "" {
-		exact = "?*" + p.separator + p.String()
-	}
-	if len(p.String()) < len("sort=") { // it may be the end of another name
-		return []string{exact}
-	}
-	return []string{"?*" + p.String(), exact}
-}
-
-// isWritable reports whether a pattern is short enough to read, and passes lint.
-func isWritable(pattern string) bool {
-	const longest = 200
-	return len(pattern) <= longest && len(robotstxt.Repair([]byte("User-agent: *\nDisallow: "+pattern)).Findings) == 0
-}
-
-// matches reads the pattern as robots.txt does.
 func (c *candidate) matches(u *url) bool {
-	rest, ok := strings.CutPrefix(u.target, c.pieces[0])
-	isAnchored := strings.HasSuffix(c.pattern, "$")
-	for i, piece := range c.pieces[1:] {
-		if !ok || (isAnchored && i == len(c.pieces)-2) {
-			return ok && strings.HasSuffix(rest, piece)
-		}
-		_, rest, ok = strings.Cut(rest, piece)
-	}
-	return ok && (!isAnchored || rest == "")
+	return strings.HasPrefix(u.target, c.prefix) && c.group.Match(u.target).Disallow
 }

@@ -38,7 +38,7 @@ func recognize(urls []*url, hits []hit) (rules []*Rule) {
 		var folders []string
 		for i := 0; i < len(hits); i += 1 + len(hits)/ruleSample {
 			// A scanner's guesses are not answered, or only with the site's usual page.
-			if h := &hits[i]; h.wasAnswered() && (h.asset || s.preset != "wordpress") {
+			if h := &hits[i]; h.wasAnswered() && (h.Asset || s.preset != "wordpress") {
 				if groups := s.pattern.FindStringSubmatch(h.target); groups != nil {
 					folders = append(folders, strings.Join(groups[1:], "")+"/")
 				}

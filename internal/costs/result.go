@@ -13,6 +13,7 @@ import (
 const (
 	floodShare              = 0.1
 	floodInHour, floodInDay = 300, 2000
+	repeatWeight            = 0.1 // of a page that was asked for before, as a monitor or a feed reader does
 	// A search engine's work counts for less, because it visits every site, and slows down by itself when the site does.
 	searchEngineWeight = 0.25
 )
@@ -37,9 +38,8 @@ type Point struct {
 	Time              time.Time
 	Who               Who
 	Requests, Seconds float64
-
-	// Guardable is set if the application worked on it, though robots.txt disallows it or is advised to.
-	Guardable, Disallowed, SameOrigin bool
+	Traits
+	Guardable bool // it was let through to a page that robots.txt disallows, or is advised to
 }
 
 // Analyze groups the requests into families, and finds rules. It proposes only those that ask
@@ -80,6 +80,7 @@ func (t *Tally) urls() (urls []*url) {
 		requests += h.weight
 		seconds += h.weight * h.seconds
 	}
+	secondWeight := requests / cmp.Or(seconds, 1) // requests count as much as time, because a 502 is quick
 	byTarget := make(map[string]*url, len(t.hits))
 	for i := range t.hits {
 		h := &t.hits[i]
@@ -90,12 +91,7 @@ func (t *Tally) urls() (urls []*url) {
 			urls = append(urls, u)
 		}
 		u.hits = append(u.hits, h)
-		// Requests count beside time, because a 502 is quick.
-		if seconds > 0 {
-			u.share += h.weight * (1/requests + h.seconds/seconds) / 2
-		} else {
-			u.share += h.weight / requests
-		}
+		u.share += h.weight * (1 + h.seconds*secondWeight) / (requests + seconds*secondWeight)
 	}
 	return urls
 }
@@ -115,7 +111,7 @@ func (r *Result) forms() (forms []*form) {
 		}
 	}
 	// A page that shows a script is named like one, so a few of those do not make a form one of assets.
-	isPage := func(u *url) bool { return !u.has(func(h *hit) bool { return h.asset || (h.call && !h.posted) }) }
+	isPage := func(u *url) bool { return !u.has(func(h *hit) bool { return h.Asset || (h.Call && !h.Posted) }) }
 	for _, f := range forms {
 		f.Load = loadOf(f.urls)
 		f.isKept = f.isFoundBySearch(&r.Total) || !slices.ContainsFunc(f.urls, isPage)
@@ -129,11 +125,11 @@ func isFlood(urls []*url) bool {
 	var share float64
 	for _, u := range urls {
 		for _, h := range u.hits {
-			if h.who == Person || h.stopped || !h.found() || h.posted {
+			if h.who == Person || h.Stopped || !h.found() || h.Posted {
 				continue
 			}
-			work := h.weight*h.seconds + h.weightIf(h.first)
-			if h.searchEngine {
+			work := h.weight*h.seconds + max(h.weightIf(h.first), h.weight*repeatWeight)
+			if h.SearchEngine {
 				work *= searchEngineWeight
 			}
 			byStep[time.Duration(h.time).Truncate(step)] += work
@@ -164,8 +160,8 @@ func (r *Result) Points() iter.Seq[Point] {
 		for _, u := range r.urls {
 			isAdvised := u.rule != nil && u.rule.Evidence != Guess
 			for _, h := range u.hits {
-				guardable := (h.disallowed || isAdvised) && !h.stopped && h.mayBePage()
-				if !yield(Point{time.Unix(0, h.time).UTC(), h.who, h.weight, h.weight * h.seconds, guardable, h.disallowed, h.sameOrigin}) {
+				guardable := (h.Disallowed || isAdvised) && !h.Stopped && h.mayBePage()
+				if !yield(Point{time.Unix(0, h.time).UTC(), h.who, h.weight, h.weight * h.seconds, h.Traits, guardable}) {
 					return
 				}
 			}

@@ -11,13 +11,13 @@ const (
 	ruleShare = 0.002
 	// mostlyAutomated is the share of a form's requests from which it is no longer left alone as the people's.
 	mostlyAutomated = 0.6
-	// costlier is how many times longer than the quickest scraped pages a form must take, to be suggested for that alone.
+	// costlier is how many times longer than the site's quickest pages a form must take, to be suggested for that alone.
 	costlier = 3
 
-	maxCandidates  = 1000
-	ruleSample     = 2000 // URLs by which candidates are compared
-	maxExamples    = 3
-	longestExample = 500
+	maxCandidates               = 1000
+	ruleSample                  = 2000 // URLs by which candidates are compared
+	maxExamples                 = 3
+	longestRule, longestExample = 200, 500
 )
 
 // Rule is a Disallow line or a preset, with the requests that it covers and that no earlier one does.
@@ -43,7 +43,7 @@ const (
 func suggest(urls []*url, forms []*form) []*Rule {
 	quickest := 0.0
 	for _, f := range forms {
-		if len(f.urls) >= manyURLs && f.AutomatedShare >= mostlyAutomated && mostly(f.urls, func(u *url) bool { return u.has((*hit).gotPage) }) {
+		if len(f.urls) >= manyURLs && mostly(f.urls, func(u *url) bool { return u.has((*hit).gotPage) }) {
 			quickest = min(cmp.Or(quickest, f.secondsEach()), f.secondsEach())
 		}
 	}

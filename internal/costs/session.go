@@ -35,8 +35,8 @@ const (
 	likePeopleShare = 1.0 / 3
 	// A small cohort says little, so it is joined by this many sessions that are like the whole site's.
 	joined = 10
-	// A few URLs with this many requests each are a link that has gone round.
-	popular = 5
+	// It takes this many sessions, on a site of this many URLs, to show what is usual.
+	manySessions, largeSite = 40, 200
 )
 
 // A session is what one address did under one User-Agent, with no long pause.
@@ -48,6 +48,7 @@ type session struct {
 	lastAsset uint32
 	assets    uint8 // different ones, up to enoughAssets
 
+	isScraper  bool // by its cohort
 	fromSearch bool // it began with a search engine's Referer
 	fromTop    bool // it began at a known page near the top of the site
 }
@@ -105,23 +106,6 @@ func (ss *sessions) current(r *Request) *session {
 
 func hashOf(target string) uint32 { return uint32(xxhash.Sum64String(target)) }
 
-// judge says who made a session, if the session alone shows it.
-func (ss *sessions) judge(s *session) (who Who, isClear bool) {
-	if s == nil {
-		return NamedBot, true
-	}
-	lacksAssets := ss.hasAssets && s.assets == 0
-	switch {
-	case s.isTooLong():
-		return Scraper, true
-	case s.followsLinks():
-		return Person, true
-	case lacksAssets:
-		return Scraper, true
-	}
-	return Person, false
-}
-
 func (s *session) followsLinks() bool { return s.followed > 0 && 2*s.followed >= s.pages-1 }
 
 // isSuspect reports whether the session goes on after a pause, so that a slow scraper adds up.
@@ -129,81 +113,53 @@ func (s *session) isSuspect() bool {
 	return s.pages > 2 && s.assets < enoughAssets && !s.followsLinks()
 }
 
-func (s *session) isTooLong() bool {
-	return s.pages > mostPages || (s.pages > mostPagesUnproven && (s.assets == 0 || !s.followsLinks()))
+func (ss *sessions) isPlainScraper(s *session) bool {
+	isTooLong := s.pages > mostPages || (s.pages > mostPagesUnproven && (s.assets == 0 || !s.followsLinks()))
+	return isTooLong || (ss.hasAssets && s.assets == 0 && !s.followsLinks())
 }
 
-// beganLikeAPerson reports whether the session came from search, or went on from a page near the top.
-func (s *session) beganLikeAPerson() bool { return s.fromSearch || (s.fromTop && s.pages > 1) }
-
-// A cohort is the hits of unclear sessions that loaded as many assets.
+// A cohort is the requests for pages in sessions that show nothing by themselves, and that loaded as many assets.
 type cohort struct {
-	pages, parts    []*hit
-	urls            int     // of the pages
-	all, likePeople float64 // requests for them
+	hits            []*hit
+	all, likePeople float64
 }
 
 // identify says who made each hit.
 //
-// A person who reads one page looks like a scraper that loads a stylesheet, so such sessions are judged as a cohort, family
-// by family. They are scrapers if they ask for many URLs, and less than a third of them began like a person.
+// A person who reads one page and leaves looks like a scraper that loads a stylesheet, so such sessions are judged together,
+// family by family. Many of people's come from search, or start near the top of the site and go on. Few of scrapers' do.
 func (ss *sessions) identify(families []*Family, urls []*url) {
 	site := ss.cohorts(urls)
-	var scraped [len(site)]float64
 	for _, f := range families {
 		for i, c := range ss.cohorts(f.urls) {
-			if c.areScrapers(&site[i]) {
-				markScrapers(c.pages)
-				scraped[i] += c.all
+			usual := 1.0
+			if len(urls) >= largeSite && site[i].all >= manySessions {
+				usual = site[i].likePeople / site[i].all
+			}
+			if len(f.urls) < manyURLs && usual >= likePeopleShare { // a link has gone round, and there is no flood
+				continue
+			}
+			for _, h := range c.hits {
+				h.session.isScraper = h.session.isScraper || c.likePeople+joined*usual < likePeopleShare*(c.all+joined)
 			}
 		}
 	}
-	for i, c := range site {
-		if 2*scraped[i] > c.all {
-			markScrapers(c.parts)
+	for h := range hitsOf(urls) {
+		if h.session == nil {
+			h.who = NamedBot
+		} else if h.session.isScraper || ss.isPlainScraper(h.session) {
+			h.who = Scraper
 		}
 	}
 }
 
-func (c *cohort) areScrapers(site *cohort) bool {
-	usual := 1.0
-	if site.urls >= joined*manyURLs {
-		usual = site.likePeople / site.all
-	}
-	isPopular := c.urls < manyURLs && len(c.pages) > popular*c.urls
-	if isPopular && usual >= likePeopleShare { // and there is no flood
-		return false
-	}
-	return c.likePeople+joined*usual < likePeopleShare*(c.all+joined)
-}
-
-func markScrapers(hits []*hit) {
-	for _, h := range hits {
-		h.who = Scraper
-	}
-}
-
-// cohorts says who made the hits of clear sessions, and returns the others.
 func (ss *sessions) cohorts(urls []*url) (cohorts [enoughAssets + 1]cohort) {
-	for _, u := range urls {
-		var counted [len(cohorts)]bool
-		for _, h := range u.hits {
-			var isClear bool
-			if h.who, isClear = ss.judge(h.session); isClear {
-				continue
-			}
-			c := &cohorts[h.session.assets]
-			if h.isPart && h.session.pages > 0 {
-				c.parts = append(c.parts, h)
-				continue
-			}
-			c.pages = append(c.pages, h)
+	for h := range hitsOf(urls) {
+		if s := h.session; s != nil && (!h.isPart || s.pages == 0) && !s.followsLinks() && !ss.isPlainScraper(s) {
+			c := &cohorts[s.assets]
+			c.hits = append(c.hits, h)
 			c.all += h.weight
-			c.likePeople += h.weightIf(h.session.beganLikeAPerson())
-			if !counted[h.session.assets] {
-				counted[h.session.assets] = true
-				c.urls++
-			}
+			c.likePeople += h.weightIf(s.fromSearch || (s.fromTop && s.pages > 1))
 		}
 	}
 	return cohorts

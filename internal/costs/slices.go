@@ -1,13 +1,6 @@
 package costs
 
-func count[T any](items []T, test func(T) bool) (n int) {
-	for _, item := range items {
-		if test(item) {
-			n++
-		}
-	}
-	return n
-}
+func count[T any](items []T, test func(T) bool) int { return len(filter(items, test)) }
 
 func filter[T any](items []T, test func(T) bool) (kept []T) {
 	for _, item := range items {

@@ -48,13 +48,18 @@ type Request struct {
 	Bytes    int64
 	Duration time.Duration // the application's time; 0 if it is not logged
 
+	Traits
+}
+
+// Traits say what sort of request it was.
+type Traits struct {
 	SearchEngine bool // the bot is one, and is not known to be an impostor
 	Asset        bool // a style, script, image or font
 	Posted       bool // its method is not GET or HEAD
 	Call         bool // that, or a call to an API
 	SameOrigin   bool // it claims to follow one of the site's own links
 	Disallowed   bool // by the site's robots.txt
-	Stopped      bool // and refused for that, or shown the button
+	Stopped      bool // it was refused, or shown the button
 }
 
 // A Tally takes a log's requests in order of time. It is not safe for concurrent use.
@@ -81,12 +86,11 @@ type hit struct {
 	// The chance to be in the sample grows with importance. Priority is importance divided by a random number in (0, 1].
 	importance, priority float64
 
-	status                              int16
-	asset, call, sameOrigin, disallowed bool
-	searchEngine, posted, stopped       bool
-	first                               bool // no earlier request had this target
-	isPart                              bool // of a page
-	fromSearch                          bool // it began a session, and claims to come from a search engine
+	status int16
+	Traits
+	first      bool // no earlier request had this target
+	isPart     bool // of a page
+	fromSearch bool // it began a session, and claims to come from a search engine
 
 	// Analyze sets these.
 	weight float64 // how many requests it stands for
@@ -105,11 +109,7 @@ func NewTally() *Tally {
 
 // Add counts a request. It keeps neither r nor the memory of its strings.
 func (t *Tally) Add(r *Request) {
-	h := hit{
-		time: r.Time.UnixNano(), bytes: r.Bytes, seconds: r.Duration.Seconds(), status: int16(r.Status),
-		asset: r.Asset, call: r.Call, sameOrigin: r.SameOrigin, disallowed: r.Disallowed, searchEngine: r.SearchEngine,
-		posted: r.Posted, stopped: r.Stopped,
-	}
+	h := hit{time: r.Time.UnixNano(), bytes: r.Bytes, seconds: r.Duration.Seconds(), status: int16(r.Status), Traits: r.Traits}
 	target := r.Target[:min(len(r.Target), maxTarget)]
 	h.first = t.seen.add(target)
 	h.importance = 1 + importancePerSecond*h.seconds
@@ -148,13 +148,13 @@ func (h *hit) found() bool {
 }
 
 func (h *hit) wasAnswered() bool { return h.status/100 == 2 || h.status == http.StatusNotModified }
-func (h *hit) gotPage() bool     { return h.wasAnswered() && !h.asset && !h.call }
+func (h *hit) gotPage() bool     { return h.wasAnswered() && !h.Asset && !h.Call }
 func (h *hit) isArrival() bool   { return h.who == Person && h.fromSearch }
 
 // mayBePage is true as well where the request failed or was refused.
 func (h *hit) mayBePage() bool {
 	isRedirect := h.status/100 == 3 && !h.wasAnswered()
-	return h.found() && !isRedirect && !h.asset && !h.call
+	return h.found() && !isRedirect && !h.Asset && !h.Call
 }
 
 // urlFilter is a Bloom filter that reads one word for each URL.

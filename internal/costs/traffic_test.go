@@ -135,7 +135,7 @@ func (g generator) log(t traffic) []Request {
 			if !t.noAssets {
 				log = append(log, Request{
 					Time: r.Time, Address: r.Address, UserAgent: r.UserAgent, Bot: r.Bot,
-					Target: asset, Referer: origin + r.Target, Status: http.StatusOK, Asset: true, SameOrigin: true,
+					Target: asset, Referer: origin + r.Target, Status: http.StatusOK, Traits: Traits{Asset: true, SameOrigin: true},
 				})
 			}
 		}

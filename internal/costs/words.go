@@ -1,10 +1,13 @@
 package costs
 
 import (
+	"fmt"
 	"iter"
 	"regexp"
 	"strings"
 	"unicode"
+
+	"github.com/caddyrobotsenforce/caddy-robots-enforce/internal/urlpath"
 )
 
 // This file holds what the package guesses from the text of a URL: a few shapes, and words that many applications use alike.
@@ -126,6 +129,17 @@ func (p parameter) keyword() string {
 // String returns what a rule or a family's pattern says of the parameter.
 func (p parameter) String() string { return p.name + "=" + p.keyword() }
 
+// inRule returns the end of a rule for the parameter. A short name is matched with its separator, as it may be the end of another.
+func (p parameter) inRule() string {
+	switch {
+	case len(p.String()) >= len("sort="):
+		return "?*" + p.String()
+	case p.separator == "":
+		return "?" + p.String()
+	}
+	return "?*" + p.separator + p.String()
+}
+
 // namespaceOf returns the start of a wiki's title such as Special:Log, with the colon, or "".
 func namespaceOf(title string) string {
 	for _, colon := range []string{":", "%3A"} {
@@ -201,20 +215,13 @@ func isCommit(s string) bool { return len(s) >= commitHash && hashLength(s) == c
 func isDigit(c byte) bool    { return '0' <= c && c <= '9' }
 func isNumber(s string) bool { return s != "" && strings.TrimLeft(s, "0123456789") == "" }
 
-// escape spells text from a log so that in a rule it matches only itself, and cannot end the line or start a comment.
-func escape(s string) string {
-	const hex = "0123456789ABCDEF"
-	isSpecial := func(r rune) bool { return r <= ' ' || r > '~' || r == '*' || r == '$' || r == '#' }
-	if !strings.ContainsFunc(s, isSpecial) {
-		return s
+// escape spells a target so that in a rule it matches only itself, and cannot end the line or start a comment.
+func escape(target string) string { return escapes.Replace(urlpath.Normal(target)) }
+
+var escapes = func() *strings.Replacer {
+	pairs := []string{"*", "%2A", "$", "%24", "#", "%23", "\x7F", "%7F"}
+	for c := range ' ' + 1 {
+		pairs = append(pairs, string(c), fmt.Sprintf("%%%02X", c))
 	}
-	var escaped []byte
-	for _, c := range []byte(s) {
-		if isSpecial(rune(c)) {
-			escaped = append(escaped, '%', hex[c>>4], hex[c&0xF])
-		} else {
-			escaped = append(escaped, c)
-		}
-	}
-	return string(escaped)
-}
+	return strings.NewReplacer(pairs...)
+}()

@@ -15,7 +15,10 @@ import (
 func (r *Report) WriteRobots(w io.Writer) error {
 	own := robotstxt.Repair(r.File.Own, "Googlebot", "bingbot", "*")
 	text := own.Text
-	if own.HTML || len(text) == 0 {
+	if own.HTML {
+		text = nil
+	}
+	if len(text)+len(r.ProposedRules) == 0 {
 		text = []byte("User-agent: *\nDisallow:\n")
 	}
 	var additions []robotstxt.Addition
