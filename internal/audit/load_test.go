@@ -293,7 +293,7 @@ func TestAFullQueueShowsTheButtonToo(t *testing.T) {
 }
 
 func TestAFloodIsNamedWhereCapacityIsOnAlready(t *testing.T) {
-	hits := times(floodSize, scraper.with(func(h *hit) { h.uri, h.took, h.fields = "/books/", 100*time.Millisecond, `,"robots_waited":0.1` }), ownAddress, ownPath)
+	hits := times(floodSize, scraper.with(func(h *hit) { h.uri, h.took, h.fields = "/books/", 200*time.Millisecond, `,"robots_waited":0.1` }), ownAddress, ownPath)
 	if r := run(t, auditOf(withoutFile()), logOf(append(hits, people()...), hit.access)); r.Block != "" || !advises(r, "Keep capacity") {
 		t.Errorf("got %q", r.Advice)
 	}
