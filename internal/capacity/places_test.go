@@ -131,3 +131,30 @@ func TestThereIsOneSparePlaceAndOnlyForAProgramInAStall(t *testing.T) {
 		}
 	})
 }
+
+func TestDisallowedPathsHaveTheWholeLimitUntilTheyAreFlooded(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		s := newSite(t, 0)
+		if got := s.placesFor(times(firstLimit, page("/search").in(disallowedLane))...); got != firstLimit {
+			t.Errorf("%d got a place", got)
+		}
+	})
+}
+
+func TestANewcomersPartsMayTakeARegularVisitorsPlace(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		s := newSite(t, 0)
+		part := call("/images")
+		s.do(part.answering("text/html"))
+		s.fill(part)
+		s.do(page("/").by(1))
+		script := part.by(1)
+		script.IsProgram = true
+		if got := s.placesFor(script); got != 0 {
+			t.Error("a program at the newcomer's address got a place")
+		}
+		if got := s.placesFor(times(9, part.by(1))...); got != firstLimit/reserveShare {
+			t.Errorf("%d got a place", got)
+		}
+	})
+}

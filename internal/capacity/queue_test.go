@@ -4,6 +4,7 @@ import (
 	"context"
 	"fmt"
 	"slices"
+	"strings"
 	"testing"
 	"testing/synctest"
 	"time"
@@ -140,6 +141,8 @@ func TestAPersonGetsAheadOfAFloodInTheSameFlow(t *testing.T) {
 func TestWhatFinishesAVisitGoesFirst(t *testing.T) {
 	form := page("/comment").by(1)
 	form.IsRead, form.status, form.contentType = false, 303, ""
+	redirect := form
+	redirect.IsRead = true
 	withPass := page("/wanted").by(1)
 	withPass.Visitor.HasPass = true
 	countedPart := call("/counted").in(pageLane)
@@ -153,6 +156,8 @@ func TestWhatFinishesAVisitGoesFirst(t *testing.T) {
 		"a part, much later":        {func(s *site) { s.do(page("/").by(1)); time.Sleep(owedFor) }, countedPart, false},
 		"the next page":             {func(s *site) { s.do(page("/").by(1)) }, page("/next"), false},
 		"a form's redirect":         {func(s *site) { s.do(form) }, page("/next"), true},
+		"a redirect after that":     {func(s *site) { s.do(form); s.do(redirect) }, page("/next"), true},
+		"any other redirect":        {func(s *site) { s.do(redirect) }, page("/next"), false},
 		"the page after that":       {func(s *site) { s.do(form); s.do(page("/").by(1)) }, page("/next"), false},
 		"a pass's second try":       {func(s *site) { s.lose(withPass) }, page("/wanted"), true},
 		"its try at another page":   {func(s *site) { s.lose(withPass) }, page("/next"), false},
@@ -318,5 +323,40 @@ func TestEveryRequestGetsOneAnswerWithinItsWait(t *testing.T) {
 				t.Errorf("seed %d: %d served and %d lost, or the pool has not come to rest", seed, len(s.served), len(s.lost))
 			}
 		})
+	}
+}
+
+func TestAStrangerEarnsNothingByWaiting(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		s := newSite(t, 1)
+		s.send(page("holds").idling(3*second), page("stranger"))
+		time.Sleep(2 * second)
+		s.send(page("hardly known").by(2).aged(second))
+		s.wantOrder(t, "holds", "hardly known", "stranger")
+	})
+}
+
+func TestInAFullQueueAShortLaneKeepsItsLongFlow(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		s := newSite(t, 1)
+		s.send(page("holds").idling(second))
+		for _, name := range []string{"curl", "git", "Wget"} {
+			s.send(times(MaxWaiting/5, page("long lane").named(name))...)
+		}
+		s.send(times(MaxWaiting*2/5+1, page("long flow").in(passLane))...)
+		if s.requests.Wait(); !slices.Equal(s.lost, []string{"long lane"}) {
+			t.Errorf("lost %v", s.lost)
+		}
+	})
+}
+
+func TestTheShapesOfURLsAreFew(t *testing.T) {
+	l := NewPool(Config{Lanes: testLanes}).lanes[0]
+	for i := range 100 * 100 * 2 {
+		target := strings.Repeat("/a", 1+i%100) + "?" + strings.Repeat("a=1&", i/100%100)
+		l.flowOf(&Place{Request: Request{Target: target, Kind: []Kind{Call, Navigation}[i/100/100]}}, 0)
+	}
+	if want := maxDepth * (maxParameters + 1) * 2; len(l.flows) != want {
+		t.Errorf("there are %d flows, want %d", len(l.flows), want)
 	}
 }

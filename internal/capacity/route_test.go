@@ -2,6 +2,8 @@ package capacity
 
 import (
 	"fmt"
+	"net/http"
+	"net/http/httptest"
 	"runtime"
 	"testing"
 	"testing/synctest"
@@ -245,6 +247,64 @@ func TestTryPassLetsThroughOnlyWhatAnybodyMaySend(t *testing.T) {
 			if (place != nil) != (i < maxGrowth) {
 				t.Errorf("call %d: got %v", i, place)
 			}
+		}
+	})
+}
+
+func TestPagesThatHangAreLateAndAFloodDoesNotBecomeUsual(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		s := newSite(t, 100)
+		s.openPages(1, 10*ms)
+		s.send(times(latePages, page("/").idling(time.Minute))...)
+		time.Sleep(minLate + reviewEvery)
+
+		// The pile grows slowly, and is at first too small to count.
+		for range minPile {
+			s.send(call("/api").idling(time.Minute))
+			time.Sleep(usualAfter)
+		}
+		if !s.counts(call("/api")) {
+			t.Error("the route is not counted")
+		}
+	})
+}
+
+func TestSlowPagesRaiseTheUsualTimeOnlySlowly(t *testing.T) {
+	var recent recentPages
+	for _, took := range []time.Duration{10 * ms, time.Minute, time.Minute} {
+		recent.end(&Place{Request: Request{Kind: Navigation}}, took)
+	}
+	if got := recent.lateAfter(); got != minLate {
+		t.Errorf("a page is late after %v", got)
+	}
+}
+
+func TestDownloadsThatGaveTheirPlacesBackCanPileUp(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		s := newSite(t, 0)
+		s.openPages(1, 10*ms)
+		s.openPages(latePages, second)
+		for range minPile {
+			s.requests.Go(func() {
+				s.serve(t, plainGet("/archive"), httptest.NewRecorder(), httptest.NewRequest(http.MethodGet, "/", nil), func(w http.ResponseWriter, r *http.Request) {
+					answer(200, "application/zip")(w, r)
+					time.Sleep(second)
+				})
+			})
+		}
+		time.Sleep(2 * reviewEvery)
+		if !s.counts(call("/archive").in(programLane)) {
+			t.Error("the route is not counted")
+		}
+	})
+}
+
+func TestAProgramsPageThatIsTurnedAwayCountsNoRoute(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		s := newSite(t, 1)
+		s.lose(plainGet("/api"))
+		if s.counts(call("/api").in(programLane)) {
+			t.Error("the route is counted")
 		}
 	})
 }

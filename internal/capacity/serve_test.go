@@ -209,3 +209,37 @@ func TestAFormThatWaitsIsReadFirstWithinABound(t *testing.T) {
 		formMemory.Release(maxFormMemory)
 	})
 }
+
+func TestNothingIsReadAheadOfAStreamOrOfARequestThatIsOnlyCounted(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		s := newSite(t, 0)
+		stream := call("/rpc")
+		stream.IsRead = false
+		s.do(stream.answering("text/html"))
+		for name, r := range map[string]Request{"a stream": s.complete(stream.Request), "only counted": {Kind: Navigation}} {
+			body, _ := io.Pipe()
+			r.HTTP = httptest.NewRequest(http.MethodPost, "/", body)
+			place, _, err := s.Enter(t.Context(), nil, r)
+			testkit.Must(t, err)
+			testkit.Must(t, place.Serve(httptest.NewRecorder(), r.HTTP, application(func(_ http.ResponseWriter, served *http.Request) {
+				if isDetached := served.Context() != context.Background(); isDetached != (r.Wait > 0) {
+					t.Errorf("%s: detached is %v", name, isDetached)
+				}
+			})))
+			place.Release()
+		}
+	})
+}
+
+func TestDrainStopsWaitingForAnAnswerThatNobodyWants(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		s := newSite(t, 1)
+		gone, leave := context.WithCancel(t.Context())
+		leave()
+		time.AfterFunc(second, s.Drain)
+		r := httptest.NewRequestWithContext(gone, http.MethodGet, "/", nil)
+		if held := s.serve(t, page("/"), httptest.NewRecorder(), r, func(_ http.ResponseWriter, r *http.Request) { <-r.Context().Done() }); held != second {
+			t.Errorf("held for %v", held)
+		}
+	})
+}

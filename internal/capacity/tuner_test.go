@@ -178,3 +178,91 @@ func TestTheLimitGrowsBeforeAnybodyWaits(t *testing.T) {
 		}
 	})
 }
+
+func TestWhatATrialDecides(t *testing.T) {
+	// state is a crowded trial at a limit of 16. Unless a case changes it, the limit has just been doubled, and pages take twice as long.
+	type state struct {
+		limit, limitBefore            int
+		slope, noise                  float64
+		pagesBefore, pages            int
+		pageTime, age                 time.Duration
+		isPaused, isOverloaded, stuck bool
+	}
+	wasCut := func(s *state) { s.limitBefore, s.isPaused, s.isOverloaded = 32, true, true }
+	const goesOn = 0
+	for name, c := range map[string]struct {
+		change func(*state)
+		want   int // the next trial's limit
+	}{
+		"slower":                             {func(*state) {}, 8},
+		"slower, but quick":                  {func(s *state) { s.pageTime = quickPage - ms }, 16},
+		"slower, after a cut was undone":     {func(s *state) { s.isPaused = true }, 16},
+		"no slower":                          {func(s *state) { s.slope = 0 }, 32},
+		"no slower, in a pause":              {func(s *state) { s.slope, s.isPaused = 0, true }, goesOn},
+		"no slower, at the highest limit":    {func(s *state) { s.slope, s.limit, s.limitBefore = 0, maxLimit, maxLimit/2 }, maxLimit},
+		"a cut has helped":                   {wasCut, 8},
+		"a cut has ended the overload":       {func(s *state) { wasCut(s); s.isOverloaded = false }, 16},
+		"a cut has helped too little":        {func(s *state) { wasCut(s); s.slope = 0.6 }, 32},
+		"slower without a change":            {func(s *state) { s.limitBefore, s.isOverloaded = 16, true }, 32},
+		"the same, and pages do not end":     {func(s *state) { s.limitBefore, s.isOverloaded, s.stuck = 16, true, true }, 8},
+		"pages do not end, and do no harm":   {func(s *state) { s.slope, s.stuck, s.age = 0, true, maxTrial }, 32},
+		"the same, early in the trial":       {func(s *state) { s.slope, s.stuck = 0, true }, goesOn},
+		"the same, at a high limit":          {func(s *state) { s.slope, s.stuck, s.age, s.limit = 0, true, maxTrial, maxStuckLimit }, goesOn},
+		"exact times of very few pages":      {func(s *state) { s.slope, s.pagesBefore, s.pages = 0.6, 4, 4 }, goesOn},
+		"perhaps slower":                     {func(s *state) { s.noise = 3 }, goesOn},
+		"perhaps slower, in the end":         {func(s *state) { s.noise, s.age = 3, maxTrial }, 8},
+		"perhaps slower, in a full trial":    {func(s *state) { s.noise, s.pages = 3, maxSamples }, 8},
+		"perhaps a little slower":            {func(s *state) { s.noise, s.age, s.slope = 3, maxTrial, 0.6 }, 16},
+		"perhaps slower than very few pages": {func(s *state) { s.noise, s.age, s.pagesBefore = 3, maxTrial, 4 }, 32},
+	} {
+		s := state{limit: 16, limitBefore: 8, slope: 1, pagesBefore: 60, pages: 60, pageTime: second, age: minTrial}
+		c.change(&s)
+		pages := func(n int, load float64) (pages trial) {
+			for i := range n {
+				took := float64(s.pageTime) * math.Pow(load/16, s.slope) * math.Exp(s.noise*float64(i%2*2-1))
+				pages = append(pages, &sample{took: time.Duration(took), load: load * took / float64(second), isEnded: true})
+			}
+			return pages
+		}
+		loadBefore := 8.0
+		if s.limitBefore > s.limit {
+			loadBefore = 32
+		}
+		const now = time.Hour
+		tuned := tuner{
+			limit: s.limit, limitBefore: s.limitBefore, began: now - s.age,
+			before: pages(s.pagesBefore, loadBefore).summarize(), trial: pages(s.pages, 16),
+		}
+		if s.isPaused {
+			tuned.pausedUntil = now + second
+		}
+		if s.isOverloaded {
+			tuned.overloadedUntil = now + second
+		}
+		var held []*Place
+		if s.stuck {
+			held = []*Place{{claim: claim{group: group{flow: new(flow)}}}}
+		}
+
+		got := goesOn
+		if tuned.decide(held, now); tuned.began == now {
+			got = tuned.limit
+		}
+		if got != c.want {
+			t.Errorf("%s: got %d, want %d", name, got, c.want)
+		}
+	}
+}
+
+func TestAfterAFloodTheCutsAreForgotten(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		s := newSite(t, 0)
+		s.flood(20*second, page("/").computing(150*ms).withButton())
+		s.requests.Wait()
+		during := s.Stats().Limit
+		time.Sleep(overloadLasts + second)
+		if after := s.Stats().Limit; during != minPlaces || after != firstLimit {
+			t.Errorf("the limit was %d, and is %d", during, after)
+		}
+	})
+}
