@@ -144,7 +144,7 @@ func TestDisallowedPathsHaveTheWholeLimitUntilTheyAreFlooded(t *testing.T) {
 func TestANewcomersPartsMayTakeARegularVisitorsPlace(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		s := newSite(t, 0)
-		part := call("/images")
+		part := call("/images").in(disallowedLane)
 		s.do(part.answering("text/html"))
 		s.fill(part)
 		s.do(page("/").by(1))

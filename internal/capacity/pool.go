@@ -378,8 +378,13 @@ func (p *Pool) sweepPlaces(now time.Duration) {
 		if place.clientCalls.Load() > 0 {
 			place.slowSeen++
 		}
-		if place.slowSeen >= slowSweeps || now-place.admitted >= maxHold {
+		switch {
+		case place.slowSeen >= slowSweeps, now-place.admitted >= maxHold:
 			p.release(place, now)
+		case place.isLongPoll(now) && p.pages.late(now) == 0:
+			p.release(place, now)
+			place.keepOpen()
+			place.route.answers = data
 		}
 	}
 }

@@ -17,7 +17,7 @@ const (
 	// A route has piled up if it has at least minPile open requests, and more than pileFactor times its usual number.
 	minPile, pileFactor = 8, 2
 	// usualAfter is about how long it takes for a new number of open requests to become the usual one.
-	usualAfter = 5 * time.Second
+	usualAfter = 3 * time.Second
 
 	// A pile takes a second or two to show, in which a flood could bury the application. So a visitor's first request
 	// is held back for up to maxHoldBack, while its route has maxGrowth more requests than would make a pile.
@@ -25,8 +25,20 @@ const (
 	maxHoldBack   = 2 * time.Second
 	holdBackCheck = 50 * time.Millisecond
 
-	// maxRoutes bounds the routes of a lane. Any more share one.
-	maxRoutes = 256
+	// pollAfter is how long a program's plain GET must go unanswered to be taken for a long poll.
+	pollAfter = 2 * time.Second
+
+	// maxRoutes bounds the routes of a lane. Any more share one, so a flood cannot escape by changing the first segment.
+	maxRoutes = 32
+)
+
+// content is what a route has last answered a program's plain GET with.
+type content uint8
+
+const (
+	nothingYet content = iota
+	data               // JSON or plain text, as a poll gets
+	pagesOrFiles
 )
 
 // route is the requests in a lane whose paths have the same first segment.
@@ -36,7 +48,7 @@ type route struct {
 
 	lastUsed              time.Duration
 	pagesUntil, pileUntil time.Duration // it is counted for answering with HTML, or for having piled up
-	answersData           bool          // a program's last plain GET got JSON or plain text, as a poll does
+	answers               content
 }
 
 type routeKey struct {
@@ -116,14 +128,23 @@ func (p *Pool) tryRoute(place *Place, mayHoldBack bool) (goesThrough, isTooFast 
 	switch {
 	case r.isCounted(p.reviewed):
 		return false, false
-	case place.Kind == PlainGet && (!r.answersData || isStranger()):
+	case place.Kind == PlainGet && (r.answers != data || isStranger()):
 		return false, false
 	case mayHoldBack && float64(r.open) >= pileFactor*r.usual+maxGrowth && isStranger():
 		return false, true
 	}
-	place.state = open
-	r.open++
+	place.keepOpen()
 	return true, false
+}
+
+func (place *Place) keepOpen() {
+	place.state = open
+	place.route.open++
+}
+
+// isLongPoll holds for a request that keeps a place without an answer, on a route that is not known for pages.
+func (place *Place) isLongPoll(now time.Duration) bool {
+	return place.Kind == PlainGet && now-place.admitted >= pollAfter && place.route.answers != pagesOrFiles && !place.route.isCounted(now)
 }
 
 // reviewRoutes counts the routes that have piled up while pages are late, and forgets those that are idle.

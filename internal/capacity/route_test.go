@@ -172,9 +172,12 @@ func TestARouteGrowsOnlySoFastWithStrangers(t *testing.T) {
 			t.Errorf("a known visitor: %+v", got)
 		}
 		s.send(times(100, slow.by(1))...)
+		s.openPages(1, 10*ms)
+		s.openPages(1, 400*ms) // while a page is late, nothing becomes usual
 		if got := s.do(call("/api")); !got.served || got.hadPlace || got.waited != maxHoldBack {
 			t.Errorf("a stranger: %+v", got)
 		}
+		s.openPages(recentCount, 10*ms)
 		time.Sleep(2 * usualAfter)
 		if got := s.do(call("/api")); got.waited != 0 {
 			t.Errorf("once that number is usual: %+v", got)
@@ -307,4 +310,27 @@ func TestAProgramsPageThatIsTurnedAwayCountsNoRoute(t *testing.T) {
 			t.Error("the route is counted")
 		}
 	})
+}
+
+func TestALongPollGivesItsPlaceBackUnlessItsRouteHasPages(t *testing.T) {
+	for name, c := range map[string]struct {
+		before func(*site)
+		held   int
+	}{
+		"a new route":           {func(*site) {}, 0},
+		"late pages":            {func(s *site) { s.openPages(1, 10*ms); s.openPages(1, second) }, 1},
+		"a route with pages":    {func(s *site) { s.do(plainGet("/sync")) }, 1},
+		"a route that piled up": {func(s *site) { s.pileUp(call("/sync").in(programLane)) }, 1},
+	} {
+		synctest.Test(t, func(t *testing.T) {
+			s := newSite(t, 0)
+			c.before(s)
+			poll := plainGet("/sync").by(1).idling(25 * second).answering("application/json")
+			s.send(poll)
+			time.Sleep(pollAfter + sweepEvery)
+			if held := s.Stats().InFlight; held != c.held || s.placesFor(poll) != c.held {
+				t.Errorf("%s: the first poll holds %d places, or the next is wrong", name, held)
+			}
+		})
+	}
 }

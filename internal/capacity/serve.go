@@ -72,7 +72,10 @@ func (place *Place) answered(status int, contentType string) {
 	defer p.mu.Unlock()
 	now := p.now()
 	if place.Kind == PlainGet && (isPage || isFile) {
-		place.route.answersData = strings.Contains(contentType, "json") || hasPrefixFold(contentType, "text/plain")
+		place.route.answers = pagesOrFiles
+		if strings.Contains(contentType, "json") || hasPrefixFold(contentType, "text/plain") {
+			place.route.answers = data
+		}
 	}
 	switch {
 	case isPage && (place.Kind == Call || place.grant == none): // a scraper may say that it is a script's fetch
@@ -96,8 +99,7 @@ func (p *Pool) goWithoutPlace(place *Place, isStream bool, now time.Duration) {
 		p.end(place)
 	case now >= place.route.pileUntil:
 		p.end(place)
-		place.state = open
-		place.route.open++
+		place.keepOpen()
 	}
 }
 

@@ -104,7 +104,7 @@ func (t *tuner) decide(held []*Place, now time.Duration) {
 		t.pausedUntil = max(t.pausedUntil, now+minPause)
 		t.startTrial(t.limit, now)
 	case isStuck:
-		if found == harmless && t.isOver(now) && t.limit < maxStuckLimit {
+		if found == harmless && t.limit < maxStuckLimit {
 			t.startTrial(2*t.limit, now)
 		}
 	case found == unknown && (wasRaised || wasCut) && !t.isOver(now):
