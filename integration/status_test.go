@@ -1,8 +1,12 @@
 package integration
 
 import (
+	"path/filepath"
 	"regexp"
+	"strings"
 	"testing"
+
+	"github.com/caddyrobotsenforce/caddy-robots-enforce/internal/testkit"
 )
 
 func TestStatusShowsTheLastMinutes(t *testing.T) {
@@ -50,4 +54,19 @@ func TestADisallowedRequestThatPassesIsMarkedAndCounted(t *testing.T) {
 			t.Errorf("%s is not counted", want)
 		}
 	}
+}
+
+func TestASecretInARefusedURLReachesNoLogAndIsCountedOnce(t *testing.T) {
+	s := start(t, trapDirective)
+	s.want(403, gptBot, "/private/feed?access_token=hunter2&page=2", from("203.0.113.1"))
+	s.want(403, gptBot, "/trap?password=hunter2", from("203.0.113.2"))
+	testkit.Eventually(t, "both are in the access log", func() bool { return len(s.logged("handled request")) == 2 })
+
+	for line := range strings.Lines(s.logText() + s.robotsCommand(0, "status") + s.robotsCommand(0, "bans")) {
+		if strings.Contains(line, "hunter2") && !strings.Contains(line, "handled request") { // that is Caddy's own access log
+			t.Error(line)
+		}
+	}
+	wantText(t, s.logText(), `"uri":"/private/feed?access_token=...&page=2"`)
+	wantText(t, s.robotsCommand(1, "audit", "--format", "json", filepath.Join(s.dir, "log")), `"requests": 2,`, `"violations": 2,`)
 }

@@ -6,6 +6,7 @@ import (
 	"github.com/cespare/xxhash/v2"
 
 	"github.com/caddyrobotsenforce/caddy-robots-enforce/internal/audit/wording"
+	"github.com/caddyrobotsenforce/caddy-robots-enforce/internal/printable"
 )
 
 // An access line is dated when its request arrived if it also has a duration, and else when
@@ -59,7 +60,8 @@ func newDeduper(limit int) *deduper {
 
 func bucketKeyOf(r *request) bucketKey {
 	var hash uint64
-	for _, part := range []string{wording.Clip(r.Method, methodPrefix), wording.Clip(r.target, targetPrefix), wording.Clip(r.UserAgent, userAgentPrefix)} {
+	target := printable.WithoutSecrets(r.target) // as in a record
+	for _, part := range []string{wording.Clip(r.Method, methodPrefix), wording.Clip(target, targetPrefix), wording.Clip(r.UserAgent, userAgentPrefix)} {
 		hash = hash*0x9e3779b97f4a7c15 + xxhash.Sum64String(part)
 	}
 	return bucketKey{hash, r.Time.Unix() / secondsPerMinute}

@@ -4,6 +4,7 @@ import (
 	"time"
 
 	"github.com/caddyrobotsenforce/caddy-robots-enforce/internal/agent"
+	"github.com/caddyrobotsenforce/caddy-robots-enforce/internal/printable"
 	"github.com/caddyrobotsenforce/caddy-robots-enforce/internal/store"
 )
 
@@ -17,7 +18,7 @@ func (e *Engine) punish(req *checkedRequest, verdict Verdict) Verdict {
 	if req.Address.Shared() || req.isSearchEngine() || req.hasPressed() {
 		return verdict
 	}
-	ban := store.Ban{Address: req.network(), Bot: req.Client.Name, Host: req.Origin.Host, URI: req.Target}
+	ban := store.Ban{Address: req.network(), Bot: req.Client.Name, Host: req.Origin.Host, URI: printable.Target(req.Target)}
 	switch {
 	case verdict.Reason == Trap && e.followsPress(req, pressAtTrap(req.network(), req.Target)):
 		// No ban: without scripts, the trap stays in the browser's history, and Back opens it again.

@@ -2,7 +2,6 @@
 package printable
 
 import (
-	"regexp"
 	"strconv"
 	"strings"
 	"unicode/utf8"
@@ -34,16 +33,6 @@ func Cut(s string, limit int) string {
 		limit--
 	}
 	return s[:limit]
-}
-
-// maxTarget is the most bytes of a request's target that are worth showing as an example.
-const maxTarget = 200
-
-var secretParameter = regexp.MustCompile(`(?i)([?&;][^?&;=]*(token|key|secret|pass|auth|sig|code|sess|sid|nonce|jwt|credential)[^?&;=]*=)[^&]*`)
-
-// Target returns a copy of a path and its query to show as an example. Values that look like secrets are left out.
-func Target(target string) string {
-	return secretParameter.ReplaceAllString(Cut(target, maxTarget), "${1}...")
 }
 
 // CutForJSON returns the longest start of s that takes at most limit bytes inside a JSON string.

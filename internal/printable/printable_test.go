@@ -46,6 +46,7 @@ func TestATargetKeepsItsQueryButNoSecret(t *testing.T) {
 		"/index.php?title=Loom&action=history":   "/index.php?title=Loom&action=history",
 		"/feed?access_token=hunter2&page=2":      "/feed?access_token=...&page=2",
 		"/a?X-Amz-Signature=abc&apiKey=def":      "/a?X-Amz-Signature=...&apiKey=...",
+		"/?author=1&keyword=a&token":             "/?author=1&keyword=a&token",
 		"/cart;jsessionid=abc":                   "/cart;jsessionid=...",
 		"/keys/password.html?reset_code=a?b=c=d": "/keys/password.html?reset_code=...",
 	} {

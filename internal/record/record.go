@@ -36,7 +36,7 @@ func (s Subject) MarshalLogObject(enc zapcore.ObjectEncoder) error {
 	enc.AddString("client_ip", s.Address.String())
 	enc.AddString("host", printable.CutForJSON(s.Origin.Host, maxLoggedHost))
 	enc.AddString("method", printable.CutForJSON(s.Method, maxLoggedMethod))
-	enc.AddString("uri", printable.CutForJSON(s.Target, maxLoggedURI))
+	enc.AddString("uri", printable.CutForJSON(printable.WithoutSecrets(s.Target), maxLoggedURI))
 	enc.AddString("user_agent", printable.CutForJSON(s.Header.Get("User-Agent"), maxLoggedUserAgent))
 	enc.AddString("bot", printable.CutForJSON(s.Client.Name, maxLoggedName))
 	enc.AddString("kind", s.Client.Kind.String())
