@@ -101,7 +101,7 @@ func (a *app) reportVault(err error) {
 // show answers with the page: 403, or 503 for a busy site. The verdict's Wait becomes its Retry-After.
 func (b *button) show(w http.ResponseWriter, req *judgedRequest, reason challenge.Reason) {
 	w = caddysite.ApplyDeferredHeaders(w, reason.Status())
-	refusal.SetHeaders(w.Header(), req.verdict)
+	refusal.Refusal{RetryAfter: req.verdict.Wait}.SetHeaders(w.Header())
 	if err := b.page.Serve(w, req.http, reason, req.Origin.VisibleHost()); err != nil {
 		b.warnings.OfRequest(pageWarning, "error", err.Error())
 	}

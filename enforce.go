@@ -126,10 +126,10 @@ func (h *Handler) refuse(w http.ResponseWriter, req *judgedRequest) {
 		h.record(req, actionBlock)
 		h.button.show(w, req, h.reasonToAsk(req))
 	case engine.Decline:
-		refusal.Write(w, req.verdict, http.StatusForbidden, "")
+		refusal.Refusal{RetryAfter: req.verdict.Wait}.Write(w, http.StatusForbidden)
 	case engine.Throttle:
 		h.record(req, actionThrottle)
-		refusal.Write(w, req.verdict, http.StatusTooManyRequests, refusal.DefaultBody(req.verdict))
+		req.refusal().Write(w, http.StatusTooManyRequests)
 	case engine.Tarpit:
 		h.hold(w, req)
 	default:
@@ -137,13 +137,26 @@ func (h *Handler) refuse(w http.ResponseWriter, req *judgedRequest) {
 	}
 }
 
+// refusal tells the client why it is refused.
+func (req *judgedRequest) refusal() refusal.Refusal {
+	switch wait := req.verdict.Wait; {
+	case req.verdict.Reason == engine.CrawlDelay:
+		return refusal.TooSoon(wait)
+	case req.verdict.Reason == engine.Spoofed:
+		return refusal.Spoofed(wait)
+	case wait > 0:
+		return refusal.Banned(wait)
+	}
+	return refusal.Disallowed()
+}
+
 func (h *Handler) block(w http.ResponseWriter, req *judgedRequest) {
 	h.record(req, actionBlock)
-	body := refusal.DefaultBody(req.verdict)
+	answer := req.refusal()
 	if h.Body != "" {
-		body = replacerOf(req.http).ReplaceKnown(h.Body, "")
+		answer.Body = replacerOf(req.http).ReplaceKnown(h.Body, "")
 	}
-	refusal.Write(w, req.verdict, cmp.Or(h.Status, http.StatusForbidden), body)
+	answer.Write(w, cmp.Or(h.Status, http.StatusForbidden))
 }
 
 // hold keeps a request in the tarpit, or blocks it if there is no room.
@@ -154,7 +167,7 @@ func (h *Handler) hold(w http.ResponseWriter, req *judgedRequest) {
 		return
 	}
 	h.record(req, actionTarpit)
-	refusal.SetHeaders(w.Header(), req.verdict)
+	req.refusal().SetHeaders(w.Header())
 	// Without no-transform, encode keeps megabytes of buffers for each held response.
 	w.Header().Set("Cache-Control", "no-store, no-transform")
 	hold()

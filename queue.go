@@ -152,7 +152,7 @@ func (h *Handler) turnAway(w http.ResponseWriter, req *judgedRequest, waited tim
 		h.button.show(w, req, page)
 		return
 	}
-	refusal.WriteBusy(w, req.verdict)
+	refusal.Busy(retryAfter).Write(w, http.StatusServiceUnavailable)
 }
 
 func (req *judgedRequest) markWait(outcome string, waited time.Duration) {

@@ -7,8 +7,6 @@ import (
 	"net/http"
 	"strconv"
 	"time"
-
-	"github.com/caddyrobotsenforce/caddy-robots-enforce/internal/engine"
 )
 
 // pageHeaders are what a site's header directive may have set for its pages. Left on a refusal,
@@ -28,45 +26,54 @@ func ResetHeaders(header http.Header) {
 	header["Cdn-Cache-Control"] = []string{"no-store"}
 }
 
-// SetHeaders sets the headers of a refusal in plain text.
-func SetHeaders(header http.Header, verdict engine.Verdict) {
+// Refusal is an answer in plain text.
+type Refusal struct {
+	Body         string
+	RetryAfter   time.Duration
+	StaysIndexed bool // the page is allowed, and only this request for it is refused
+}
+
+// Disallowed is for a request that breaks a rule.
+func Disallowed() Refusal { return Refusal{Body: "This site's /robots.txt disallows this request.\n"} }
+
+// Spoofed is for a client that has borrowed a bot's name. It may be banned for that.
+func Spoofed(bannedFor time.Duration) Refusal {
+	return Refusal{Body: "Your address does not belong to the bot that your User-Agent names.\n", RetryAfter: bannedFor}
+}
+
+// Banned is for an address that is banned.
+func Banned(left time.Duration) Refusal {
+	return Refusal{Body: fmt.Sprintf("Your address is banned for %s. See /robots.txt for what this site allows.\n", inWords(left)), RetryAfter: left}
+}
+
+// TooSoon is for a request that breaks a Crawl-delay.
+func TooSoon(wait time.Duration) Refusal {
+	return Refusal{Body: fmt.Sprintf("Too soon for the Crawl-delay in /robots.txt. Try again in %s.\n", inWords(wait)), RetryAfter: wait, StaysIndexed: true}
+}
+
+// Busy is for a request that got no place.
+func Busy(wait time.Duration) Refusal {
+	return Refusal{Body: "This site is busy. Try again in a few seconds.\n", RetryAfter: wait, StaysIndexed: true}
+}
+
+// SetHeaders sets the headers of the refusal.
+func (r Refusal) SetHeaders(header http.Header) {
 	ResetHeaders(header)
 	header["Content-Type"] = []string{"text/plain; charset=utf-8"}
 	header["X-Content-Type-Options"] = []string{"nosniff"}
-	if verdict.Reason != engine.CrawlDelay { // that page is allowed, and must stay in the index
+	if !r.StaysIndexed {
 		header["X-Robots-Tag"] = []string{"noindex"}
 	}
-	if verdict.Wait > 0 {
-		header["Retry-After"] = []string{strconv.Itoa(roundUp(verdict.Wait, time.Second))}
+	if r.RetryAfter > 0 {
+		header["Retry-After"] = []string{strconv.Itoa(roundUp(r.RetryAfter, time.Second))}
 	}
 }
 
-// Write sends a refusal in plain text.
-func Write(w http.ResponseWriter, verdict engine.Verdict, status int, body string) {
-	SetHeaders(w.Header(), verdict)
+// Write sends the refusal.
+func (r Refusal) Write(w http.ResponseWriter, status int) {
+	r.SetHeaders(w.Header())
 	w.WriteHeader(status)
-	_, _ = io.WriteString(w, body) // a client that has left needs no answer
-}
-
-// WriteBusy sends the 503 for a request that got no place.
-func WriteBusy(w http.ResponseWriter, verdict engine.Verdict) {
-	SetHeaders(w.Header(), verdict)
-	delete(w.Header(), "X-Robots-Tag") // the page must stay in the index
-	w.WriteHeader(http.StatusServiceUnavailable)
-	_, _ = io.WriteString(w, "This site is busy. Try again in a few seconds.\n")
-}
-
-// DefaultBody tells a client why it is refused.
-func DefaultBody(verdict engine.Verdict) string {
-	switch {
-	case verdict.Reason == engine.CrawlDelay:
-		return fmt.Sprintf("Too soon for the Crawl-delay in /robots.txt. Try again in %s.\n", inWords(verdict.Wait))
-	case verdict.Reason == engine.Spoofed:
-		return "Your address does not belong to the bot that your User-Agent names.\n"
-	case verdict.Wait > 0:
-		return fmt.Sprintf("Your address is banned for %s. See /robots.txt for what this site allows.\n", inWords(verdict.Wait))
-	}
-	return "This site's /robots.txt disallows this request.\n"
+	_, _ = io.WriteString(w, r.Body) // a client that has left needs no answer
 }
 
 func inWords(d time.Duration) string {
