@@ -58,7 +58,11 @@ func noteOf(text, own []byte) []byte {
 	if len(spans) == 0 {
 		return nil
 	}
-	return fmt.Appendf(nil, noteFormat, strings.Join(spans, " "), hashOf(text))
+	var lineEnd []byte // which many files lack; some crawlers would take the note for a part of a sitemap's address
+	if !bytes.ContainsAny(text[len(text)-1:], "\r\n") {
+		lineEnd = []byte("\n")
+	}
+	return fmt.Appendf(lineEnd, noteFormat, strings.Join(spans, " "), hashOf(slices.Concat(text, lineEnd)))
 }
 
 // OwnText returns a robots.txt that the module served without the lines that it added.

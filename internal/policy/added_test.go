@@ -51,3 +51,17 @@ func TestOwnTextTakesNothingFromAnEditedFile(t *testing.T) {
 		}
 	}
 }
+
+func TestTheNoteHasALineOfItsOwn(t *testing.T) {
+	const own = "User-agent: *\nDisallow: /a\nSitemap: https://example.com/sitemap.xml"
+	p := newPolicy(t, Config{Trap: "/trap"})
+	v := p.Version([]byte(own))
+	served := slices.Concat(v.Text, v.Note)
+	if !strings.Contains(string(served), "/sitemap.xml\n# robots_enforce added") {
+		t.Errorf("served %q", served)
+	}
+	got := p.OwnText(served)
+	if string(got) != own+"\n" || p.Version(got).Hash != v.Hash {
+		t.Errorf("it came back as %q, with the hash %s in place of %s", got, p.Version(got).Hash, v.Hash)
+	}
+}
