@@ -134,9 +134,7 @@ func (b *Ban) limit() store.Limit {
 }
 
 func (b *Ban) duration() time.Duration {
-	if b == nil {
-		return engine.DefaultBanFor
-	}
+	b = cmp.Or(b, new(Ban))
 	return cmp.Or(time.Duration(b.Duration), engine.DefaultBanFor)
 }
 
