@@ -31,16 +31,11 @@ const (
 	Unmended              // a mistake that could be repaired, but is not
 )
 
+var levelNames = []string{Note: "note", Doubt: "doubt", Mended: "mended", Unmended: "unmended"}
+
 func (l Level) String() string {
-	switch l {
-	case Note:
-		return "note"
-	case Doubt:
-		return "doubt"
-	case Mended:
-		return "mended"
-	case Unmended:
-		return "unmended"
+	if int(l) < len(levelNames) {
+		return levelNames[l]
 	}
 	return fmt.Sprintf("Level(%d)", l)
 }

@@ -3,6 +3,7 @@ package robotstxt
 import (
 	"cmp"
 	"slices"
+	"sort"
 	"strings"
 	"unicode"
 
@@ -133,19 +134,11 @@ func (s *ruleSet) index() {
 // longestPrefix returns the bucket with the longest prefix of path, or nil.
 // In sorted order, that is the last one before path or one of its ancestors.
 func (s *ruleSet) longestPrefix(path string) *bucket {
-	low, high := 0, len(s.prefixes)
-	for low < high {
-		mid := (low + high) / 2
-		if s.prefixes[mid] <= path {
-			low = mid + 1
-		} else {
-			high = mid
-		}
-	}
-	if low == 0 {
+	after := sort.Search(len(s.prefixes), func(i int) bool { return s.prefixes[i] > path })
+	if after == 0 {
 		return nil
 	}
-	return s.buckets[low-1].ancestorOf(path)
+	return s.buckets[after-1].ancestorOf(path)
 }
 
 // ancestorOf returns the first of b and its ancestors whose prefix starts s, or nil.
