@@ -13,6 +13,7 @@ import (
 	"time"
 
 	"github.com/spf13/cobra"
+	"golang.org/x/net/http/httpguts"
 
 	"github.com/caddyrobotsenforce/caddy-robots-enforce/internal/agent"
 	"github.com/caddyrobotsenforce/caddy-robots-enforce/internal/challenge"
@@ -60,7 +61,7 @@ func checkCommand(load ConfigLoader) *cobra.Command {
 	}
 	c := &checker{sites: addSiteFlags(cmd, load), header: http.Header{}}
 	cmd.Flags().StringVar(&c.userAgent, "user-agent", "", "a whole User-Agent `header`, or just a bot's name")
-	cmd.Flags().VarP(headerFlag(c.header), "header", "H", "a `header` of the request, as 'Name: value'; repeatable")
+	cmd.Flags().FuncP("header", "H", "a `header` of the request, as 'Name: value'; repeatable", c.addHeader)
 	cmd.Flags().StringVar(&c.method, "method", http.MethodGet, "the request's `method`")
 	output := addFormatFlag(cmd, formatText, formatJSON)
 	cmd.MarkFlagsOneRequired("robots", "config", "preset")
@@ -101,6 +102,22 @@ type checker struct {
 	userAgent, method string
 	header            http.Header // as --header gives it
 	report            checkReport
+}
+
+// addHeader takes a value of --header.
+func (c *checker) addHeader(text string) error {
+	name, value, hasColon := strings.Cut(text, ":")
+	name, value = strings.TrimSpace(name), strings.TrimSpace(value)
+	switch {
+	case !hasColon || name == "":
+		return errors.New("write it as 'Name: value', in quotes")
+	case !httpguts.ValidHeaderFieldName(name):
+		return fmt.Errorf("%q is not a header's name: write, for example, 'Accept: text/html'", name)
+	case !httpguts.ValidHeaderFieldValue(value):
+		return errors.New("the value has a line break or a control character: give each header its own --header")
+	}
+	c.header.Add(name, value)
+	return nil
 }
 
 // check judges one path as a first request, which no ban or rate limit holds against.
