@@ -184,7 +184,7 @@ func TestAStrikeRestsOnAConfirmedCopy(t *testing.T) {
 }
 
 // full is a store that has no room for a ban.
-type full struct{ Store }
+type full struct{ store.Store }
 
 func (full) Ban(time.Time, store.Ban, time.Duration) bool { return false }
 

@@ -12,7 +12,6 @@ import (
 	"github.com/maypok86/otter/v2"
 
 	"github.com/caddyrobotsenforce/caddy-robots-enforce/internal/agent"
-	"github.com/caddyrobotsenforce/caddy-robots-enforce/internal/clientip"
 	"github.com/caddyrobotsenforce/caddy-robots-enforce/internal/policy"
 	"github.com/caddyrobotsenforce/caddy-robots-enforce/internal/source"
 	"github.com/caddyrobotsenforce/caddy-robots-enforce/internal/store"
@@ -89,17 +88,6 @@ func (f oneFile) Get(context.Context, urlpath.Origin) *source.Copy { return f.co
 
 func (f oneFile) Confirm(context.Context, urlpath.Origin) (*source.Copy, bool) { return f.copy, true }
 
-// Store is the part of [store.Store] that the rules need.
-type Store interface {
-	Empty() bool
-	MayBeBanned(clientip.Network) bool
-	Banned(now time.Time, n clientip.Network) (store.Ban, bool)
-	Ban(now time.Time, b store.Ban, d time.Duration) (inForce bool)
-	Strike(now time.Time, b store.Ban, limit store.Limit, d time.Duration) (banned bool)
-	LiftTrap(now time.Time, n clientip.Network) bool
-	Pace(ctx context.Context, now time.Time, key string, delay time.Duration, burst int) (wait time.Duration)
-}
-
 // Verifier checks whether an address belongs to the operator of a client.
 type Verifier interface {
 	Check(context.Context, *agent.Client, netip.Addr) agent.Identity
@@ -109,14 +97,14 @@ type Verifier interface {
 type Engine struct {
 	Options
 	files    Files
-	store    Store
+	store    store.Store
 	verifier Verifier
 	bans     bool                           // Options.Bans, which every request asks for
 	presses  *otter.Cache[press, time.Time] // nil without bans
 }
 
 // New returns an Engine. The store may be nil unless the options need one. With a nil verifier, no identity is checked.
-func New(options Options, files Files, store Store, verifier Verifier) *Engine {
+func New(options Options, files Files, store store.Store, verifier Verifier) *Engine {
 	e := &Engine{Options: options, files: files, store: store, verifier: verifier, bans: options.Bans()}
 	if e.bans {
 		e.presses = otter.Must(&otter.Options[press, time.Time]{MaximumSize: maxPresses})
