@@ -3,7 +3,6 @@ package robotsenforce
 import (
 	"encoding/json"
 	"sync"
-	"time"
 
 	"github.com/caddyserver/caddy/v2"
 	"github.com/caddyserver/caddy/v2/modules/caddyhttp"
@@ -17,6 +16,7 @@ import (
 	"github.com/caddyrobotsenforce/caddy-robots-enforce/internal/policy"
 	"github.com/caddyrobotsenforce/caddy-robots-enforce/internal/process"
 	"github.com/caddyrobotsenforce/caddy-robots-enforce/internal/source"
+	"github.com/caddyrobotsenforce/caddy-robots-enforce/internal/timeout"
 	"github.com/caddyrobotsenforce/caddy-robots-enforce/internal/verify"
 	"github.com/caddyrobotsenforce/caddy-robots-enforce/internal/warnings"
 )
@@ -95,16 +95,9 @@ func (a *app) Start() error {
 
 // rotateActivity ends with the config.
 func (a *app) rotateActivity() {
-	ticker := time.NewTicker(activity.Period)
-	defer ticker.Stop()
-	for {
-		select {
-		case <-a.ctx.Done():
-			return
-		case <-ticker.C:
-			for _, h := range a.sites() {
-				h.activity.Rotate(process.Now())
-			}
+	for timeout.Sleep(a.ctx, activity.Period) {
+		for _, h := range a.sites() {
+			h.activity.Rotate(process.Now())
 		}
 	}
 }

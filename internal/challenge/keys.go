@@ -17,16 +17,14 @@ const (
 	renewEvery = 5 * time.Second
 	renewWait  = 1500 * time.Millisecond // Caddy's file storage tries a taken lock again after a second
 
-	vaultTimeout = 10 * time.Second
-
 	// maxSkew is how far another node's clock may be ahead.
 	maxSkew = 5 * time.Minute
 )
 
 // Vault keeps the secret that nodes share and that outlives a restart.
 type Vault interface {
-	// Secret returns the secret. If there is none, it first stores the proposed one.
-	Secret(ctx context.Context, proposed []byte) ([]byte, error)
+	// Secret returns the secret. If there is none, it first stores the proposed one. It sets its own time limit.
+	Secret(proposed []byte) ([]byte, error)
 }
 
 // Keys signs and checks passes and tickets. It is safe for concurrent use.
@@ -38,14 +36,10 @@ type Keys struct {
 	report func(error)
 	known  atomic.Pointer[[]*key] // never empty; the first one signs
 
-	mu      sync.Mutex
-	renewal *renewal // the latest
-}
-
-type renewal struct {
-	started  time.Time       // on the requests' clock
-	patience context.Context // ends with the renewal, or after renewWait
-	done     atomic.Bool
+	mu       sync.Mutex
+	asking   atomic.Bool
+	asked    time.Time       // when the latest call of ask began, on the requests' clock
+	patience context.Context // ends with that call, or after renewWait
 }
 
 // FixedKeys returns Keys that use the given secret.
@@ -116,37 +110,25 @@ func (k *Keys) renew(now time.Time) {
 		return
 	}
 	k.mu.Lock()
-	if k.renewal.isDue(now) {
-		k.renewal = k.startRenewal(now)
+	if now.Sub(k.asked) >= renewEvery && k.asking.CompareAndSwap(false, true) {
+		patience, stopWaiting := context.WithTimeout(context.Background(), renewWait)
+		k.asked, k.patience = now, patience
+		go k.ask(stopWaiting)
 	}
-	latest := k.renewal
+	patience := k.patience
 	k.mu.Unlock()
-	<-latest.patience.Done()
+	<-patience.Done()
 }
 
-func (r *renewal) isDue(now time.Time) bool {
-	if r == nil {
-		return true
+// ask gets the vault's secret. Only one call runs at a time, so known has one writer.
+func (k *Keys) ask(stopWaiting func()) {
+	defer stopWaiting()
+	defer k.asking.Store(false)
+	secret, err := k.vault.Secret(k.current().secret)
+	if err == nil {
+		k.adopt(newKey(secret))
 	}
-	return r.done.Load() && now.Sub(r.started) >= renewEvery
-}
-
-// startRenewal is called with mu held, and only one runs at a time, so known has one writer.
-func (k *Keys) startRenewal(now time.Time) *renewal {
-	patience, stopWaiting := context.WithTimeout(context.Background(), renewWait)
-	r := &renewal{started: now, patience: patience}
-	go func() {
-		defer stopWaiting()
-		defer r.done.Store(true)
-		ctx, cancel := context.WithTimeout(context.Background(), vaultTimeout)
-		defer cancel()
-		secret, err := k.vault.Secret(ctx, k.current().secret)
-		if err == nil {
-			k.adopt(newKey(secret))
-		}
-		k.report(err)
-	}()
-	return r
+	k.report(err)
 }
 
 // adopt makes next the key that signs. What earlier ones signed stays good.

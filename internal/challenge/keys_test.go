@@ -107,7 +107,7 @@ func TestFirstPressesOnTwoNodesMakeOneKey(t *testing.T) {
 
 type hanging chan struct{}
 
-func (h hanging) Secret(context.Context, []byte) ([]byte, error) {
+func (h hanging) Secret([]byte) ([]byte, error) {
 	<-h
 	return nil, errors.New("too late")
 }

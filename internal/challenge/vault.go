@@ -16,7 +16,7 @@ const (
 type StorageVault struct{ Storage *storage.Storage }
 
 // Secret implements [Vault]. It takes a lock only to store, so that of several nodes the first one wins.
-func (v StorageVault) Secret(_ context.Context, proposed []byte) ([]byte, error) {
+func (v StorageVault) Secret(proposed []byte) ([]byte, error) {
 	if secret, err := v.Storage.Load(secretPath); err != nil || len(secret) > 0 {
 		return secret, err
 	}

@@ -8,12 +8,13 @@ import (
 // announceDelay is how long a new version is held back, so that the peers hear of it before its first reader comes to them.
 const announceDelay = 50 * time.Millisecond
 
-// Peers is a connection to the other nodes of a fleet. Its values must be comparable.
+// Peers is a connection to the other nodes of a fleet.
 type Peers interface {
 	// Announce tells the other nodes, without waiting.
 	Announce(topic, message string)
 	// Listen calls handle for each announcement, and with the topic "" if some may have been missed.
-	Listen(handle func(topic, message string)) (stop func())
+	// Every config passes a handle of the same Hosts, so calls after the first may do nothing.
+	Listen(handle func(topic, message string))
 }
 
 // event is what a node announces of a version. The values are sent to other nodes.

@@ -21,11 +21,10 @@ func (l *bus) Announce(key, hash string) {
 	}
 }
 
-func (l *bus) Listen(hear func(key, hash string)) func() {
+func (l *bus) Listen(hear func(key, hash string)) {
 	l.mu.Lock()
 	defer l.mu.Unlock()
 	l.listeners = append(l.listeners, hear)
-	return func() {}
 }
 
 func inFleet(t *testing.T, test func(a, b *node)) {

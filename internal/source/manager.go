@@ -11,6 +11,7 @@ import (
 
 	"github.com/caddyrobotsenforce/caddy-robots-enforce/internal/source/history"
 	"github.com/caddyrobotsenforce/caddy-robots-enforce/internal/storage"
+	"github.com/caddyrobotsenforce/caddy-robots-enforce/internal/timeout"
 )
 
 // Manager is what the Sources of one config share.
@@ -32,10 +33,9 @@ type Manager struct {
 	stop context.CancelFunc
 
 	// These change only in Open, and so not once started is set.
-	started  atomic.Bool
-	sources  []*Source
-	files    map[fileKey]*watchedFile
-	unlisten map[Peers]func()
+	started atomic.Bool
+	sources []*Source
+	files   map[fileKey]*watchedFile
 }
 
 // NewManager returns a Manager that keeps history in storage. It must be closed.
@@ -47,7 +47,6 @@ func NewManager(hosts *Hosts, storage *storage.Storage, log *zap.Logger) *Manage
 		store:     history.NewStore(storage, hosts.now, log),
 		parsing:   make(chan struct{}, max(1, runtime.GOMAXPROCS(0)/2)),
 		files:     map[fileKey]*watchedFile{},
-		unlisten:  map[Peers]func(){},
 	}
 	m.ctx, m.stop = context.WithCancel(context.Background())
 	m.coarseNow.Store(new(m.now()))
@@ -81,8 +80,8 @@ func (m *Manager) Open(c Config) (*Source, error) {
 		s.file = m.files[key]
 		s.file.sources = append(s.file.sources, s)
 	}
-	if c.Peers != nil && m.unlisten[c.Peers] == nil {
-		m.unlisten[c.Peers] = c.Peers.Listen(m.hosts.handleAnnouncement)
+	if c.Peers != nil {
+		c.Peers.Listen(m.hosts.handleAnnouncement)
 	}
 	m.sources = append(m.sources, s)
 	return s, nil
@@ -110,21 +109,15 @@ func (m *Manager) Start() {
 
 // eachTick calls f now and after each pollInterval, until the Manager is closed.
 func (m *Manager) eachTick(f func()) {
-	for ticks := time.Tick(pollInterval); !m.isClosed(); {
+	for !m.isClosed() {
 		f()
-		select {
-		case <-ticks:
-		case <-m.ctx.Done():
-		}
+		timeout.Sleep(m.ctx, pollInterval)
 	}
 }
 
 // Close ends the work of all Sources. A request that outlasts it still gets the copy that was in force.
 func (m *Manager) Close() {
 	m.stop()
-	for _, stop := range m.unlisten {
-		stop()
-	}
 	for _, h := range m.hosts.withTopic("") {
 		h.detach(m)
 	}

@@ -11,6 +11,7 @@ import (
 
 	"github.com/caddyrobotsenforce/caddy-robots-enforce/internal/clientip"
 	"github.com/caddyrobotsenforce/caddy-robots-enforce/internal/store/internal/ledger"
+	"github.com/caddyrobotsenforce/caddy-robots-enforce/internal/timeout"
 )
 
 // Memory is the [Store] of a single node.
@@ -44,13 +45,8 @@ func NewReplica(config Config, changed func(ledger.Slot)) (*Memory, *ledger.Ledg
 }
 
 func (m *Memory) sweep(ctx context.Context) {
-	for tick := time.Tick(time.Second); ; {
-		select {
-		case <-tick:
-			m.ledger.Sweep(m.config.Now())
-		case <-ctx.Done():
-			return
-		}
+	for timeout.Sleep(ctx, time.Second) {
+		m.ledger.Sweep(m.config.Now())
 	}
 }
 

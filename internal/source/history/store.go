@@ -74,12 +74,8 @@ func (s *Store) Has(name string) bool {
 // save returns what it wrote.
 func (s *Store) save(name string, r Record, named bool) (data []byte, err error) {
 	defer func() { s.report(err) }()
-	if !named {
-		select {
-		case <-s.listed.Done():
-		case <-time.After(storage.Timeout):
-			return nil, errors.New("its records cannot be counted")
-		}
+	if !named && timeout.Sleep(s.listed, storage.Timeout) { // the sleep ends early once they are counted
+		return nil, errors.New("its records cannot be counted")
 	}
 	encoded, err := encode(name, r)
 	if err != nil {
@@ -115,10 +111,7 @@ func (s *Store) Maintain(ctx context.Context) {
 			s.report(err)
 			wait = retryInterval
 		}
-		select {
-		case <-time.After(wait):
-		case <-ctx.Done():
-		}
+		timeout.Sleep(ctx, wait)
 	}
 }
 

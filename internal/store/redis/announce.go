@@ -1,7 +1,6 @@
 package redis
 
 import (
-	"context"
 	"sync"
 )
 
@@ -22,30 +21,25 @@ func (s *Store) Announce(key, hash string) {
 	s.wake.send()
 }
 
-// Listen calls handle with the other nodes' announcements, one at a time, on a goroutine of its own. The key ""
+// Listen calls handle with the other nodes' announcements, one at a time, on a goroutine of its own, until Close. The key ""
 // says that anything may have changed: it follows each gap in which announcements may have been missed.
-// Once stop has returned, handle is not running and is not called again. So handle must not call stop.
-func (s *Store) Listen(handle func(key, hash string)) (stop func()) {
-	ctx, cancel := context.WithCancel(s.ctx)
-	box := newMailbox()
-	s.listeners.Store(box, nil)
-	var running sync.WaitGroup
-	running.Go(func() {
-		defer s.listeners.Delete(box)
-		for {
-			select {
-			case <-box.filled:
-				for key, hash := range box.take() {
-					handle(key, hash)
-				}
-			case <-ctx.Done():
-				return
-			}
-		}
+// A store has one listener, so calls after the first do nothing.
+func (s *Store) Listen(handle func(key, hash string)) {
+	s.listenOnce.Do(func() {
+		s.running.Go(func() { s.deliver(handle) })
 	})
-	return func() {
-		cancel()
-		running.Wait()
+}
+
+func (s *Store) deliver(handle func(key, hash string)) {
+	for {
+		select {
+		case <-s.heard.filled:
+			for key, hash := range s.heard.take() {
+				handle(key, hash)
+			}
+		case <-s.ctx.Done():
+			return
+		}
 	}
 }
 
@@ -75,11 +69,4 @@ func (m *mailbox) take() map[string]string {
 	hashes := m.hashes
 	m.hashes = map[string]string{}
 	return hashes
-}
-
-// notify passes an announcement to all who listen.
-func (s *Store) notify(key, hash string) {
-	for box := range s.listeners.Range {
-		box.(*mailbox).put(key, hash)
-	}
 }

@@ -4,11 +4,15 @@ package redis
 
 import (
 	"fmt"
+	"net/netip"
 	"strconv"
 	"strings"
 	"sync"
 	"testing"
+	"time"
 
+	"github.com/caddyrobotsenforce/caddy-robots-enforce/internal/clientip"
+	"github.com/caddyrobotsenforce/caddy-robots-enforce/internal/store"
 	"github.com/caddyrobotsenforce/caddy-robots-enforce/internal/testkit"
 )
 
@@ -17,17 +21,15 @@ type heard struct {
 	tb     testing.TB
 	mu     sync.Mutex
 	hashes map[string]string
-	stop   func()
 }
 
 func (f *fleet) listen(n *node) *heard {
 	h := &heard{tb: f.tb, hashes: map[string]string{}}
-	h.stop = n.redis.Listen(func(key, hash string) {
+	n.redis.Listen(func(key, hash string) {
 		h.mu.Lock()
 		defer h.mu.Unlock()
 		h.hashes[key] = hash
 	})
-	f.tb.Cleanup(h.stop)
 	return h
 }
 
@@ -62,11 +64,7 @@ func TestAnnouncementsReachTheOtherNodes(t *testing.T) {
 	f := newFleet(t)
 	b, atB := f.listenFromStart()
 	a := f.join(0)
-	atA, stopped := f.listen(a), f.listen(b)
-	stopped.stop()
-	release := make(chan struct{})
-	defer b.redis.Listen(func(string, string) { <-release })() // a stuck listener holds up nobody
-	defer close(release)
+	atA, second := f.listen(a), f.listen(b)
 
 	for _, hash := range []string{"1", "2"} {
 		a.redis.Announce("https://example.com", hash)
@@ -74,12 +72,31 @@ func TestAnnouncementsReachTheOtherNodes(t *testing.T) {
 	}
 	b.redis.Announce("https://example.org", "3")
 	atA.await("https://example.org", "3")
-	if atA.has("https://example.com", "2") || stopped.has("https://example.com", "2") || atB.has(anyFile, "") {
-		t.Error("a node heard itself, a stopped listener was called, or a gap was reported without cause")
+	if atA.has("https://example.com", "2") || second.has("https://example.com", "2") || atB.has(anyFile, "") {
+		t.Error("a node heard itself, a second listener was called, or a gap was reported without cause")
 	}
 
 	a.redis.Announce(strings.Repeat("x", maxAnnouncement), "4")
 	atB.await(anyFile, "")
+}
+
+func TestAStuckListenerHoldsUpNoBan(t *testing.T) {
+	t.Parallel()
+	f := newFleet(t)
+	a, b := f.join(0), f.join(0)
+	stuck, release := make(chan struct{}), make(chan struct{})
+	defer close(release)
+	noteStuck := sync.OnceFunc(func() { close(stuck) })
+	b.redis.Listen(func(string, string) {
+		noteStuck()
+		<-release
+	})
+	a.redis.Announce("https://example.com", "1")
+	<-stuck
+	a.redis.Announce("https://example.com", "2")
+	address := clientip.NetworkOf(netip.MustParseAddr("203.0.113.7"))
+	a.redis.Ban(a.redis.now(), store.Ban{Address: address, Reason: store.Manual}, time.Hour)
+	testkit.Eventually(t, "the ban arrives", func() bool { return b.redis.MayBeBanned(address) })
 }
 
 func TestGapsAreAnnounced(t *testing.T) {

@@ -14,7 +14,7 @@ func newClient(ctx context.Context, o goredis.Options) *goredis.Client {
 	o.Protocol, o.DisableIdentity = 2, true
 	o.MaintNotificationsConfig = &maintnotifications.Config{Mode: maintnotifications.ModeDisabled}
 	o.ContextTimeoutEnabled = true
-	o.DialTimeout, o.ReadTimeout = timeout, timeout
+	o.DialTimeout, o.ReadTimeout = callTimeout, callTimeout
 	o.MaxRetries = -1 // a second try could count a strike twice
 	dial := goredis.NewDialer(&o)
 	o.Dialer = func(_ context.Context, network, addr string) (net.Conn, error) {

@@ -4,6 +4,7 @@ import (
 	"context"
 
 	"github.com/caddyrobotsenforce/caddy-robots-enforce/internal/store/internal/ledger"
+	"github.com/caddyrobotsenforce/caddy-robots-enforce/internal/timeout"
 )
 
 // initClock waits until it has learnt the server's time, and reports false if ctx ends first.
@@ -15,7 +16,7 @@ func (s *Store) initClock(ctx context.Context) bool {
 			return true
 		}
 		s.report(ctx, reading, err)
-		if !sleep(ctx, heartbeat) {
+		if !timeout.Sleep(ctx, heartbeat) {
 			return false
 		}
 	}
@@ -28,12 +29,12 @@ func (s *Store) follow(ctx context.Context) {
 		id, err := s.reconcile(ctx)
 		if err == nil {
 			s.report(ctx, reading, nil)
-			s.notify(anyFile, "")
+			s.heard.put(anyFile, "")
 			err = s.readChanges(ctx, id)
 		}
 		if err != nil {
 			s.report(ctx, reading, err)
-			sleep(ctx, heartbeat)
+			timeout.Sleep(ctx, heartbeat)
 		}
 	}
 }
@@ -51,7 +52,7 @@ func (s *Store) reconcile(ctx context.Context) (string, error) {
 		return "", err
 	}
 	s.ledger.Clock.Set(now)
-	s.restoreSecret(ctx)
+	s.restoreSecret()
 
 	missing := slots{}
 	for e := range s.ledger.Table.Entries {
@@ -84,11 +85,11 @@ func (s *Store) readChanges(ctx context.Context, id string) error {
 		s.ledger.Clock.Set(now)
 		s.merge(changes.entries)
 		for key, hash := range changes.announcements {
-			s.notify(key, hash)
+			s.heard.put(key, hash)
 		}
 		id = changes.last
 		if changes.count < batchSize {
-			sleep(ctx, batchDelay)
+			timeout.Sleep(ctx, batchDelay)
 		}
 	}
 }

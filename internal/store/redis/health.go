@@ -33,8 +33,6 @@ type health struct {
 	nextWarn time.Time
 }
 
-func newHealth(log *zap.Logger, now func() time.Time) *health { return &health{log: log, now: now} }
-
 // set records what is wrong with an operation, or with "" that nothing is.
 func (h *health) set(op operation, problem string) {
 	h.mu.Lock()

@@ -24,6 +24,7 @@ import (
 	"github.com/caddyrobotsenforce/caddy-robots-enforce/internal/store/internal/ledger"
 	"github.com/caddyrobotsenforce/caddy-robots-enforce/internal/store/internal/storetest"
 	"github.com/caddyrobotsenforce/caddy-robots-enforce/internal/testkit"
+	"github.com/caddyrobotsenforce/caddy-robots-enforce/internal/timeout"
 )
 
 func TestOutage(t *testing.T) {
@@ -111,7 +112,7 @@ func (f *fleet) traffic(banned, free clientip.Network) (stop func()) {
 	var wg sync.WaitGroup
 	for _, n := range f.nodes {
 		wg.Go(func() {
-			for i := 1000; sleep(ctx, 10*time.Millisecond); i++ {
+			for i := 1000; timeout.Sleep(ctx, 10*time.Millisecond); i++ {
 				n.Strike(struck(nth(i)), store.Limit{After: 10, Within: hour}, hour)
 				wait := n.Pace(ctx, fmt.Sprint(i), hour, 10)
 				_, isBanned := n.Banned(banned)
@@ -249,7 +250,7 @@ func TestStrikesNeverWait(t *testing.T) {
 
 func TestFlappingServerIsLoggedOnceAMinute(t *testing.T) {
 	s, config := storetest.NewSubject()
-	h := newHealth(config.Log, config.Now)
+	h := &health{log: config.Log, now: config.Now}
 	h.set(reading, "")
 	for want := 1; want <= 2; want++ {
 		for range 10 {
@@ -331,7 +332,7 @@ func TestTLSAndLeastPrivilege(t *testing.T) {
 	atB := f.listen(b)
 	a.redis.Announce("https://example.com", "1")
 	atB.await("https://example.com", "1")
-	_, err = a.redis.Secret(t.Context(), []byte("key"))
+	_, err = a.redis.Secret([]byte("key"))
 	testkit.Must(t, err)
 }
 

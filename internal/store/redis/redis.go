@@ -13,6 +13,7 @@ import (
 
 	"github.com/caddyrobotsenforce/caddy-robots-enforce/internal/store"
 	"github.com/caddyrobotsenforce/caddy-robots-enforce/internal/store/internal/ledger"
+	"github.com/caddyrobotsenforce/caddy-robots-enforce/internal/timeout"
 )
 
 const (
@@ -40,8 +41,9 @@ type Store struct {
 	announced *mailbox
 	wake      signal // there is something to send
 
-	node      string   // tells this node's announcements from the others'
-	listeners sync.Map // its keys are a *mailbox for each call of Listen
+	node       string   // tells this node's announcements from the others'
+	heard      *mailbox // the other nodes' announcements
+	listenOnce sync.Once
 
 	secret atomic.Pointer[[]byte] // what Secret last returned, or nil
 
@@ -68,9 +70,10 @@ func open(settings settings, config store.Config) *Store {
 		now:       config.Now,
 		settings:  settings,
 		server:    newServer(ctx, settings),
-		health:    newHealth(log, config.Now),
+		health:    &health{log: log, now: config.Now},
 		strikes:   make(chan strike, maxQueued),
 		announced: newMailbox(),
+		heard:     newMailbox(),
 		wake:      newSignal(),
 		node:      rand.Text(),
 		ctx:       ctx,
@@ -141,7 +144,7 @@ func (s *Store) Close() error {
 	ctx, cancel := context.WithTimeout(context.Background(), s.settings.maxWait)
 	defer cancel()
 	for s.health.up.Load() && s.outbox.len() > 0 && ctx.Err() == nil {
-		sleep(ctx, batchDelay)
+		timeout.Sleep(ctx, batchDelay)
 	}
 	s.stop()
 	// This interrupts the calls in flight. Its error is of no use: it is about connections that were already broken.

@@ -1,13 +1,12 @@
 package redis
 
 import (
-	"context"
 	"errors"
 )
 
 // Secret returns the fleet's challenge key. If the server has none, proposed becomes that key. It waits at most two seconds.
-func (s *Store) Secret(ctx context.Context, proposed []byte) ([]byte, error) {
-	secret, err := s.server.agreeOnSecret(ctx, proposed)
+func (s *Store) Secret(proposed []byte) ([]byte, error) {
+	secret, err := s.server.agreeOnSecret(s.ctx, proposed)
 	if err != nil {
 		return nil, errors.New(s.settings.describe(err)) // not wrapped: the original may quote the key
 	}
@@ -19,8 +18,8 @@ func (s *Store) Secret(ctx context.Context, proposed []byte) ([]byte, error) {
 }
 
 // restoreSecret gives the key back to a server that has lost it, before a new node makes another and ends all passes.
-func (s *Store) restoreSecret(ctx context.Context) {
+func (s *Store) restoreSecret() {
 	if secret := s.secret.Load(); secret != nil {
-		_, _ = s.Secret(ctx, *secret) // the next press tries again, and reports a failure
+		_, _ = s.Secret(*secret) // the next press tries again, and reports a failure
 	}
 }

@@ -21,7 +21,7 @@ func TestFleetAgreesOnOneSecret(t *testing.T) {
 	for i := range secrets {
 		n := f.start(0)
 		wg.Go(func() {
-			secret, err := n.redis.Secret(t.Context(), []byte{0, 0xff, byte(i)})
+			secret, err := n.redis.Secret([]byte{0, 0xff, byte(i)})
 			if err != nil {
 				t.Error(err)
 			}
@@ -34,7 +34,7 @@ func TestFleetAgreesOnOneSecret(t *testing.T) {
 	}
 
 	want := func(when, proposed, want string) {
-		if got, err := f.nodes[0].redis.Secret(t.Context(), []byte(proposed)); string(got) != want || (err != nil) != (want == "") {
+		if got, err := f.nodes[0].redis.Secret([]byte(proposed)); string(got) != want || (err != nil) != (want == "") {
 			t.Errorf("%s: got %q, %v; want %q", when, got, err, want)
 		}
 	}
@@ -53,7 +53,7 @@ func TestFleetAgreesOnOneSecret(t *testing.T) {
 func TestSecretStaysSecret(t *testing.T) {
 	t.Parallel()
 	n := newFleet(t, "--rename-command", "SET", "").join(0) // it repeats the arguments of an unknown command
-	_, err := n.redis.Secret(t.Context(), []byte("s3cret"))
+	_, err := n.redis.Secret([]byte("s3cret"))
 	if shown := fmt.Sprint(err, errors.Unwrap(err), n.Status(), n.Logs.All()); err == nil || strings.Contains(shown, "s3cret") {
 		t.Errorf("shown: %s", shown)
 	}

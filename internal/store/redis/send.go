@@ -7,6 +7,7 @@ import (
 	"github.com/caddyrobotsenforce/caddy-robots-enforce/internal/clientip"
 	"github.com/caddyrobotsenforce/caddy-robots-enforce/internal/store"
 	"github.com/caddyrobotsenforce/caddy-robots-enforce/internal/store/internal/ledger"
+	"github.com/caddyrobotsenforce/caddy-robots-enforce/internal/timeout"
 )
 
 // strike is on its way to the fleet's count.
@@ -31,10 +32,10 @@ func (s *Store) send(ctx context.Context) {
 			for len(s.strikes) > 0 {
 				<-s.strikes // counted later, they would seem newer than they are
 			}
-			sleep(ctx, heartbeat)
+			timeout.Sleep(ctx, heartbeat)
 			continue
 		}
-		sleep(ctx, batchDelay)
+		timeout.Sleep(ctx, batchDelay)
 		select {
 		case <-s.wake:
 		case <-time.After(heartbeat):

@@ -11,11 +11,12 @@ import (
 	goredis "github.com/redis/go-redis/v9"
 
 	"github.com/caddyrobotsenforce/caddy-robots-enforce/internal/store/internal/ledger"
+	"github.com/caddyrobotsenforce/caddy-robots-enforce/internal/timeout"
 )
 
 const (
-	// timeout bounds each call that no request waits for.
-	timeout = 2 * time.Second
+	// callTimeout bounds each call that no request waits for.
+	callTimeout = 2 * time.Second
 
 	// heartbeat is how often an idle node checks on the server, and a cut-off one tries again.
 	heartbeat = time.Second
@@ -77,7 +78,7 @@ func newServer(ctx context.Context, c settings) *server {
 }
 
 func (s *server) run(ctx context.Context, script *goredis.Script, keys []string, args ...any) *goredis.Cmd {
-	ctx, cancel := context.WithTimeout(ctx, timeout)
+	ctx, cancel := context.WithTimeout(ctx, callTimeout)
 	defer cancel()
 	return script.Run(ctx, s.client, keys, args...)
 }
@@ -130,7 +131,7 @@ func (s *server) lastChange(ctx context.Context) (id string, err error) {
 		if err := s.merge(ctx, nil); err != nil {
 			return "", err
 		}
-		if !sleep(ctx, batchDelay) {
+		if !timeout.Sleep(ctx, batchDelay) {
 			return "", ctx.Err()
 		}
 	}
@@ -146,7 +147,7 @@ type changes struct {
 
 // changesAfter waits up to a heartbeat for changes.
 func (s *server) changesAfter(ctx context.Context, id, ownNode string) (changes, error) {
-	ctx, cancel := context.WithTimeout(ctx, heartbeat+timeout)
+	ctx, cancel := context.WithTimeout(ctx, heartbeat+callTimeout)
 	defer cancel()
 	streams, err := s.client.XRead(ctx, &goredis.XReadArgs{Streams: []string{s.changes, id}, Count: batchSize, Block: heartbeat}).Result()
 	if err != nil && !errors.Is(err, goredis.Nil) {
@@ -171,7 +172,7 @@ func (s *server) changesAfter(ctx context.Context, id, ownNode string) (changes,
 // announce adds a node's announcements to the stream. It does not create the
 // stream, which would then never expire: nodes that find it missing renew everything anyway.
 func (s *server) announce(ctx context.Context, node string, hashes map[string]string) error {
-	ctx, cancel := context.WithTimeout(ctx, timeout)
+	ctx, cancel := context.WithTimeout(ctx, callTimeout)
 	defer cancel()
 	pipe := s.client.Pipeline()
 	for key, hash := range hashes {
@@ -189,7 +190,7 @@ func (s *server) announce(ctx context.Context, node string, hashes map[string]st
 
 // agreeOnSecret returns the secret that the server holds, which is proposed if it held none.
 func (s *server) agreeOnSecret(ctx context.Context, proposed []byte) ([]byte, error) {
-	ctx, cancel := context.WithTimeout(ctx, timeout)
+	ctx, cancel := context.WithTimeout(ctx, callTimeout)
 	defer cancel()
 	// Reading comes first, as a full server refuses every write.
 	held, err := s.client.Get(ctx, s.secret).Bytes()

@@ -1,10 +1,5 @@
 package redis
 
-import (
-	"context"
-	"time"
-)
-
 // signal wakes one goroutine. Sending never blocks, and several sends may wake it only once.
 type signal chan struct{}
 
@@ -14,15 +9,5 @@ func (s signal) send() {
 	select {
 	case s <- struct{}{}:
 	default:
-	}
-}
-
-// sleep waits for d, and reports false if ctx ends first.
-func sleep(ctx context.Context, d time.Duration) bool {
-	select {
-	case <-time.After(d):
-		return true
-	case <-ctx.Done():
-		return false
 	}
 }
