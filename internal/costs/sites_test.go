@@ -67,6 +67,11 @@ var sites = []site{
 			/index.php?title={title}&action=history`),
 	},
 	{
+		name:    "calendar with categories",
+		content: strings.Fields(`/event/{slug}/ /events/ /events/category/{word}/`),
+		endless: strings.Fields(`/events/category/{word}/{1950-2120}-{01-12}-{01-28}/`),
+	},
+	{
 		name:    "family trees",
 		content: strings.Fields(`/tree/{word}/individual/X{1-90000}/{slug} /tree/{word}/family/F{1-90000}`),
 		endless: strings.Fields(`/tree/{word}/{ancestors|descendants}-tree-{2-30}/X{1-90000} /tree/{word}/relationships-{2-9}-{2-9}/X{1-900}/X{1-900}`),

@@ -13,7 +13,7 @@ const (
 	fewURLs  = 5  // are the least that a rule is made for
 	maxDepth = 10
 	// fewestNames is how many like words it takes to see names in them. Fewer may be the application's own.
-	fewestNames = 5
+	fewestNames, manyNames = 5, 15
 	// maxKeywords is how many words in a path may divide it from others. What follows is seldom more than a file's name.
 	maxKeywords = 3
 	// wildcard stands for any segment. No segment is spelled like it, because targets are escaped.
@@ -106,11 +106,12 @@ func (n *node) divide(urls []*url) map[string][]*url {
 	}))
 	merge(n.alike(byWord, 1))
 	merge(n.alike(byWord, 2))
-	// Categories differ in their queries, and have nothing below them.
-	listings := filter(slices.Collect(maps.Keys(byWord)), func(word string) bool {
-		isListing := func(u *url) bool { return n.next(u, 1) == "" && (u.query != "" || len(byWord) >= manyURLs) }
-		isKeyword := word == "" || historyWords[word] || strings.HasSuffix(word, wildcard) || strings.HasSuffix(word, ".php")
-		return !isKeyword && mostly(byWord[word], isListing)
+	// Categories are many, or differ in their queries and have nothing below them.
+	words := slices.Collect(maps.Keys(byWord))
+	areMany := len(words) >= manyNames && !slices.ContainsFunc(words, isHistory)
+	listings := filter(words, func(word string) bool {
+		isKeyword := word == "" || isHistory(word) || strings.HasSuffix(word, wildcard) || strings.HasSuffix(word, ".php")
+		return !isKeyword && (areMany || mostly(byWord[word], func(u *url) bool { return n.next(u, 1) == "" && u.query != "" }))
 	})
 	if n.depth > 0 && len(listings) >= fewestNames {
 		merge(listings)
@@ -131,7 +132,6 @@ func (n *node) alike(byWord map[string][]*url, distance int) []string {
 			}
 		}
 	}
-	isHistory := func(word string) bool { return historyWords[word] }
 	words := slices.Collect(maps.Keys(followers))
 	// Actions such as blame and log share their files too, but only a repository is followed by actions.
 	areActions := count(words, isHistory) > 1
@@ -144,3 +144,5 @@ func (n *node) alike(byWord map[string][]*url, distance int) []string {
 		return count(shared, isHistory) >= fewestShared || (isAlike && areMany && !isKeyword)
 	})
 }
+
+func isHistory(word string) bool { return historyWords[word] }
