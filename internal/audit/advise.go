@@ -25,7 +25,7 @@ const (
 var advisers = []func(*findings) report.Advice{
 	toGiveRobots, onPresets, onProposedRules, onSuggestedRules,
 	toEnforce, onSearchEngines, onAPIUsers, onPollers, onProxies,
-	onScrapers, onPages, onOverload, onDownloads, onCrawlDelay, onSpoofers, onAI,
+	onScrapers, onPages, onOverload, onCrawlDelay, onSpoofers, onAI,
 }
 
 // advise completes the report.

@@ -1,7 +1,6 @@
 package audit
 
 import (
-	"fmt"
 	"strings"
 
 	"github.com/caddyrobotsenforce/caddy-robots-enforce/internal/audit/report"
@@ -126,29 +125,15 @@ func onOverload(f *findings) report.Advice {
 	if f.predicts {
 		hasCapacity = f.input.everySite(func(s *offline.Site) bool { return s.HasCapacity })
 	}
-	isMostlyAutomated := f.costs.Flooded && 2*f.automatedShare() > 1
+	isLoaded := f.Overload.Minutes > 0 || (f.costs.Flooded && 2*f.automatedShare() > 1)
 	switch {
-	case !hasCapacity && (isMostlyAutomated || f.Overload.Minutes > 0):
+	case !hasCapacity && isLoaded:
 		return report.Advice{Text: "With this line, the application works on no more pages at once than it can handle. " +
 			"The rest wait in Caddy, where people go ahead of a flood. It needs no rule, and hides nothing from search.", Option: "capacity"}
-	case isMostlyAutomated && len(f.Advice) == 0:
-		return report.Advice{Text: "No rule fits the pages that these clients ask for. Keep capacity, which lets people go ahead of them."}
+	case isLoaded && len(f.Advice) == 0:
+		return report.Advice{Text: "No rule fits the pages that cost most. Keep capacity, which lets people go ahead of a flood."}
 	}
 	return report.Advice{}
-}
-
-// onDownloads speaks up where tools fetch many files that pages_only would leave to them. It offers no line, since people use those tools too.
-func onDownloads(f *findings) report.Advice {
-	tools := f.rank(func(b client) int64 {
-		files := b.answers.excusedFiles + max(0, f.onProposedPaths(b)-b.answers.allowedPages)
-		return onlyIf(isToolOrApp(b.Kind) && files >= minFlood, files)
-	})
-	if tools.total == 0 {
-		return report.Advice{}
-	}
-	return report.Advice{Text: fmt.Sprintf("Tools and apps made %s for files that robots.txt disallows, or should: %s. The * rules do not apply to them. "+
-		"If this is a flood, capacity limits it. bind %s refuses it, and people's own downloads with such programs too.",
-		wording.Plural(tools.total, "request"), tools, tools.bots[0].Kind)}
 }
 
 // onProposedPaths returns how often a bot asked for the families that the proposed rules or the advised presets cover.

@@ -65,7 +65,7 @@ type bot struct {
 type answers struct {
 	allowedPages               int64 // of a tool or an app
 	allowedUnnamed             int64 // allowed, though no group names it
-	excusedPages, excusedFiles int64 // disallowed, but * does not apply to its kind
+	excusedPages               int64 // disallowed, but * does not apply to its kind
 	refusedPages, refusedFiles int64 // disallowed, and refused once the file is enforced
 }
 
@@ -232,8 +232,6 @@ func (t *tally) countAnswer(o *item) {
 	case !o.isRefused():
 		if o.excuse == engine.OtherKind && o.isRead() && o.gotPage() {
 			b.answers.excusedPages++
-		} else if o.excuse == engine.OtherKind || o.excuse == engine.NoPage {
-			b.answers.excusedFiles++
 		}
 	case !b.mayBeOwn():
 	case o.gotPage():

@@ -55,7 +55,7 @@ type shape struct {
 	isEndless        bool               // by its looks
 }
 
-// familyOf returns the pattern of a URL's family. Its query has the last of the parameters that look most like a view.
+// familyOf returns the pattern of a URL's family. Its query has the parameter that looks most like a view.
 func (n *node) familyOf(u *url) string {
 	pattern := n.pattern
 	if len(u.segments) > n.depth {
@@ -65,9 +65,10 @@ func (n *node) familyOf(u *url) string {
 		pattern += "/" + wildcard
 	}
 	var main parameter
+	var mainRole role
 	for p := range parameters(u.query) {
-		if main.name == "" || p.role() > main.role() || (p.role() == main.role() && p.role() == unclear) {
-			main = p
+		if r := p.role(); main.name == "" || r > mainRole || (r == mainRole && r == unclear) {
+			main, mainRole = p, r
 		}
 	}
 	if main.name == "" {
@@ -128,69 +129,44 @@ func (f *form) extends(other *form) bool {
 
 // A candidate is a pattern that might become a rule.
 type candidate struct {
-	pattern, prefix string // the prefix is the text before any wildcard
-	group           *robotstxt.Group
-	parameter       parameter // that it names, if any
-	form            *form     // that it was made for
-	// caution divides what it covers, so that a broad pattern is chosen only where narrow ones do much worse.
-	caution float64
-	covers  []*url // of the URLs that candidates are compared by
+	pattern    string
+	parameter  parameter // that it names, if any
+	isSiteWide bool
+
+	form   *form            // that it was made for
+	group  *robotstxt.Group // that has only this rule
+	covers []*url           // of the URLs that candidates are compared by
 }
 
-// The cautions.
-const narrow, wider, siteWide = 1, 1.1, 3
-
-// candidates returns patterns for a URL's form, from narrow to broad. A flood may leave no content in the log
-// to show that a pattern is too broad. So each says all that sets the form apart: never /index.php?title= for a history.
-func (u *url) candidates() (candidates []*candidate) {
-	add := func(pattern string, p parameter, caution float64) {
-		file := []byte("User-agent: *\nDisallow: " + pattern)
-		if strings.ContainsFunc(pattern, unicode.IsLower) && len(pattern) <= longestRule && len(robotstxt.Repair(file).Findings) == 0 {
-			prefix := pattern[:strings.IndexAny(pattern+"$", "*$")]
-			candidates = append(candidates, &candidate{pattern: pattern, prefix: prefix, group: robotstxt.Parse(file).Group("*"), form: u.form, parameter: p, caution: caution})
-		}
-	}
+// candidates returns patterns for a URL's form, from narrow to broad. A flood may leave no content in the log to show
+// that a pattern is too broad. So each says all that sets the form apart: never /index.php?title= for a history.
+func (u *url) candidates() (list []candidate) {
 	f := u.form
-	for i, start := range widen(f.path, f.node.depth) {
-		caution := min(narrow+float64(i), wider)
-		switch {
-		case pageNumber.MatchString(u.target): // it leads on to more content
-		case u.query == "" && strings.HasSuffix(start, wildcard), isCombination(start):
-			add(strings.TrimSuffix(start, wildcard), parameter{}, caution)
-		case u.query == "":
-			add(start+"$", parameter{}, caution)
-		case f.node.hasEndlessPath(u, start):
-			add(start+"?", parameter{}, caution)
-		}
-		folder := strings.Join(strings.Split(start, "/")[:f.node.depth+1], "/") + "/"
-		isBelow := len(u.segments) > f.node.depth
-		if f.node.isHistory && isBelow {
-			add(folder, parameter{}, caution)
-		}
-		if isBelow {
-			start = folder + wildcard
-		}
-		for _, p := range u.distinctive() {
-			add(start+p.inRule(), p, caution)
-			if p.role() == view {
-				add("/*"+p.inRule(), p, siteWide)
-			}
+	add := func(pattern string) { list = append(list, candidate{pattern: pattern}) }
+	switch {
+	case pageNumber.MatchString(u.target): // it leads on to more content
+	case u.query == "" && strings.HasSuffix(f.path, wildcard), isCombination(f.path):
+		add(strings.TrimSuffix(f.path, wildcard))
+	case u.query == "":
+		add(f.path + "$")
+	case f.node.hasEndlessPath(u, f.path):
+		add(f.path + "?")
+	}
+	beforeQuery := f.path
+	if len(u.segments) > f.node.depth {
+		folder := strings.Join(strings.Split(f.path, "/")[:f.node.depth+1], "/") + "/"
+		beforeQuery = folder + wildcard
+		if f.node.isHistory {
+			add(folder)
 		}
 	}
-	return candidates
-}
-
-// widen returns a path, and then that path with more and more of its first words as wildcards. The last keyword stays.
-func widen(start string, depth int) []string {
-	paths, segments := []string{start}, strings.Split(start, "/")
-	for depth > 0 && !strings.ContainsFunc(segments[depth], unicode.IsLower) {
-		depth--
+	for _, p := range u.distinctive() {
+		list = append(list, candidate{pattern: beforeQuery + p.inRule(), parameter: p})
+		if p.role() == view {
+			list = append(list, candidate{pattern: "/*" + p.inRule(), parameter: p, isSiteWide: true})
+		}
 	}
-	for i := 1; i < depth; i++ {
-		segments[i] = wildcard
-		paths = append(paths, strings.Join(segments, "/"))
-	}
-	return paths
+	return list
 }
 
 // distinctive returns the parameters that may make a URL what it is. Links put the record first, and options after it.
@@ -204,6 +180,4 @@ func (u *url) distinctive() []parameter {
 	return filter(others, func(p parameter) bool { return p.keyword() != "" || p == others[len(others)-1] })
 }
 
-func (c *candidate) matches(u *url) bool {
-	return strings.HasPrefix(u.target, c.prefix) && c.group.Match(u.target).Disallow
-}
+func (c *candidate) matches(u *url) bool { return c.group.Match(u.target).Disallow }

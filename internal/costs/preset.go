@@ -2,6 +2,7 @@ package costs
 
 import (
 	"regexp"
+	"slices"
 	"strings"
 
 	"github.com/caddyrobotsenforce/caddy-robots-enforce/internal/preset"
@@ -29,7 +30,7 @@ const (
 	// presetShare is the least of the load that a preset must cover.
 	presetShare = 0.02
 	// strayShare is how many of an application's URLs may lie outside its folder.
-	strayShare = 0.1
+	strayShare = 0.03
 )
 
 // recognize returns the presets of the applications that the log shows, as rules whose pattern is the option's arguments.
@@ -64,18 +65,13 @@ func recognize(urls []*url, hits []hit) (rules []*Rule) {
 // plainFolder matches the start of a path as far as a Caddyfile can hold it without quotes.
 var plainFolder = regexp.MustCompile(`^/(?:[\w~-][\w.~-]*/)*`)
 
-// commonFolder returns the deepest folder that holds nearly all of these.
+// commonFolder returns the deepest folder that holds all of these but a few strays.
 func commonFolder(folders []string) string {
-	common := "/"
-	for _, folder := range spread(folders, manyURLs) {
-		folder = plainFolder.FindString(folder)
-		for len(folder) > len(common) {
-			outside := count(folders, func(other string) bool { return !strings.HasPrefix(other, folder) })
-			if float64(outside) <= strayShare*float64(len(folders)) {
-				common = folder
-			}
-			folder = folder[:strings.LastIndexByte(folder[:len(folder)-1], '/')+1]
-		}
+	slices.Sort(folders)
+	strays := int(strayShare * float64(len(folders)))
+	common, last := folders[strays], folders[len(folders)-1-strays]
+	for !strings.HasPrefix(last, common) {
+		common = common[:len(common)-1]
 	}
-	return common
+	return plainFolder.FindString(common)
 }

@@ -18,6 +18,9 @@ const (
 	searchEngineWeight = 0.25
 )
 
+// maxGroups bounds the families and the forms, since clients choose the names of parameters. Further URLs share one.
+const maxGroups = 5000
+
 // Result is what a log shows of a site's costs.
 type Result struct {
 	Timed     bool // the log has durations; without them, the ranking is by requests
@@ -48,8 +51,17 @@ func (t *Tally) Analyze(ask func(target string) Answer) *Result {
 	urls := t.urls()
 	r := &Result{Estimated: t.threshold > 0, root: &node{}, urls: urls}
 	r.root.grow(filter(urls, func(u *url) bool { return u.has((*hit).found) || u.share >= keywordLoad }))
-	for pattern, members := range groupBy(urls, func(u *url) string { return r.root.find(u.segments).familyOf(u) }) {
-		r.Families = append(r.Families, &Family{Pattern: pattern, urls: members})
+	byPattern := map[string]*Family{}
+	for _, u := range urls {
+		pattern := r.root.find(u.segments).familyOf(u)
+		if byPattern[pattern] == nil && len(byPattern) >= maxGroups {
+			pattern = "/*"
+		}
+		if byPattern[pattern] == nil {
+			byPattern[pattern] = &Family{Pattern: pattern}
+			r.Families = append(r.Families, byPattern[pattern])
+		}
+		byPattern[pattern].urls = append(byPattern[pattern].urls, u)
 	}
 	t.sessions.identify(r.Families, urls)
 	r.Total = loadOf(urls)
@@ -102,6 +114,9 @@ func (r *Result) forms() (forms []*form) {
 	for _, u := range r.urls {
 		n := r.root.find(u.segments)
 		s := n.shapeOf(u)
+		if byShape[s] == nil && len(forms) >= maxGroups {
+			n, s = r.root, shape{path: "/*", parameters: "?"}
+		}
 		if byShape[s] == nil {
 			byShape[s] = &form{shape: s, node: n}
 			forms = append(forms, byShape[s])

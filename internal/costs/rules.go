@@ -3,6 +3,10 @@ package costs
 import (
 	"cmp"
 	"slices"
+	"strings"
+	"unicode"
+
+	"github.com/caddyrobotsenforce/caddy-robots-enforce/robotstxt"
 )
 
 const (
@@ -13,8 +17,10 @@ const (
 	mostlyAutomated = 0.6
 	// costlier is how many times longer than the site's quickest pages a form must take, to be suggested for that alone.
 	costlier = 3
+	// siteWideCaution is how many times more a rule for every path must cover than one for a single path.
+	siteWideCaution = 3
 
-	maxCandidates               = 1000
+	maxCandidates               = 300
 	ruleSample                  = 2000 // URLs by which candidates are compared
 	maxExamples                 = 3
 	longestRule, longestExample = 200, 500
@@ -114,11 +120,14 @@ func candidatesFor(urls []*url) (candidates []*candidate) {
 			continue
 		}
 		for _, c := range u.candidates() {
-			if !seen[c.pattern] {
-				seen[c.pattern] = true
+			file := []byte("User-agent: *\nDisallow: " + c.pattern)
+			isReadable := len(c.pattern) <= longestRule && strings.ContainsFunc(c.pattern, unicode.IsLower)
+			if !seen[c.pattern] && isReadable && len(robotstxt.Repair(file).Findings) == 0 {
+				c.form, c.group = u.form, robotstxt.Parse(file).Group("*")
 				c.covers = filter(urls, c.matches)
-				candidates = append(candidates, c)
+				candidates = append(candidates, &c)
 			}
+			seen[c.pattern] = true
 		}
 	}
 	return candidates
@@ -130,7 +139,11 @@ func best(candidates []*candidate) int {
 	index, most := -1, 0.0
 	for i, c := range candidates {
 		c.covers = slices.DeleteFunc(c.covers, func(u *url) bool { return u.rule != nil })
-		if gain := shareOf(c.covers) / c.caution; gain > margin*most {
+		gain := shareOf(c.covers)
+		if c.isSiteWide {
+			gain /= siteWideCaution
+		}
+		if gain > margin*most {
 			index, most = i, gain
 		}
 	}

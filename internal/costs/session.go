@@ -30,7 +30,7 @@ const (
 	mostPagesUnproven = 30 // if it loads no assets, or follows no links
 
 	enoughAssets = 2 // a scraper may load one to look like a browser
-	nearTop      = 2 // segments
+	nearTop      = 3 // slashes
 	// Sessions of one page are scrapers' if fewer than this share of them began like a person's.
 	likePeopleShare = 1.0 / 3
 	// A small cohort says little, so it is joined by this many sessions that are like the whole site's.
@@ -81,8 +81,7 @@ func (ss *sessions) add(r *Request, h *hit) {
 	}
 	if s.pages == 0 {
 		s.fromSearch = !r.SameOrigin && IsSearchEngine(r.Referer)
-		isNearTop := strings.Count(strings.TrimSuffix(r.Target, "/"), "/") <= nearTop && !strings.Contains(r.Target, "?")
-		s.fromTop = isNearTop && !h.first
+		s.fromTop = !h.first && strings.Count(r.Target, "/") <= nearTop && !strings.Contains(r.Target, "?")
 		h.fromSearch = s.fromSearch
 	} else if r.Referer != "" && slices.Contains(s.recent[:], hashOf(urlpath.Target(r.Referer))) {
 		s.followed++

@@ -161,3 +161,13 @@ func TestMemoryIsBounded(t *testing.T) {
 		}
 	}
 }
+
+func TestMadeUpParametersMakeNoEndlessFamilies(t *testing.T) {
+	log := make([]Request, 2*maxGroups)
+	for i := range log {
+		log[i] = Request{Time: start, Target: "/a?x" + strconv.Itoa(i) + "=1", Bot: "a", Status: http.StatusOK}
+	}
+	if r := analyze(log, nil); len(r.Families) > maxGroups+1 || len(r.forms()) > maxGroups+1 || r.Total.Requests != int64(len(log)) {
+		t.Errorf("got %d families for %d requests", len(r.Families), r.Total.Requests)
+	}
+}

@@ -13,7 +13,7 @@ const (
 	fewURLs  = 5  // are the least that a rule is made for
 	maxDepth = 10
 	// fewestNames is how many like words it takes to see names in them. Fewer may be the application's own.
-	fewestNames, manyNames = 5, 15
+	fewestNames, manyNames = 4, 15
 	// maxKeywords is how many words in a path may divide it from others. What follows is seldom more than a file's name.
 	maxKeywords = 3
 	// wildcard stands for any segment. No segment is spelled like it, because targets are escaped.
@@ -140,7 +140,7 @@ func (n *node) alike(byWord map[string][]*url, distance int) []string {
 		shared := filter(followers[word], func(next string) bool { return leaders[next] > 1 })
 		isAlike := len(shared) >= max(fewestShared, len(followers[word])/2) ||
 			mostly(byWord[word], func(u *url) bool { return leaders[stemOf(n.next(u, distance))] >= fewestNames })
-		isKeyword := areActions || historyWords[word] || strings.HasSuffix(word, wildcard)
+		isKeyword := areActions || historyWords[word] || namespaceOf(word) != "" || viewWords[strings.TrimSuffix(word, "-*")]
 		return count(shared, isHistory) >= fewestShared || (isAlike && areMany && !isKeyword)
 	})
 }

@@ -107,7 +107,7 @@ func (p parameter) role() role {
 		return view
 	case recordWords[name]:
 		return record
-	case strings.ContainsAny(name, "[%") && setPattern.MatchString(name):
+	case (strings.Contains(name, "[") || strings.Contains(name, "%5b")) && setPattern.MatchString(name):
 		return view
 	case strings.ContainsAny(p.value, ",|%") && listPattern.MatchString(p.value):
 		return view
