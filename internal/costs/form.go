@@ -67,7 +67,7 @@ func (n *node) familyOf(u *url) string {
 	var main parameter
 	var mainRole role
 	for p := range parameters(u.query) {
-		if r := p.role(); main.name == "" || r > mainRole || (r == mainRole && r == unclear) {
+		if r := p.role(); main.name == "" || r > mainRole || (r == unclear && mainRole == unclear) {
 			main, mainRole = p, r
 		}
 	}
