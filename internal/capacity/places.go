@@ -66,8 +66,10 @@ func (place *Place) exceedsFloodShare(limit int, now time.Duration) bool {
 	return place.lane.Disallowed && place.flow.isFlooded(now) && place.lane.held >= max(limit/floodShare, minPlaces)
 }
 
+func (place *Place) isAllowed() bool { return !place.lane.Disallowed }
+
 func (place *Place) isRegular(now time.Duration) bool {
-	return place.endsVisit || (!place.lane.Disallowed && place.credit(now) >= regularCredit)
+	return place.endsVisit || (place.isAllowed() && place.credit(now) >= regularCredit)
 }
 
 func (p *Pool) isStalled(now time.Duration) bool {

@@ -392,7 +392,7 @@ func (p *Pool) sweepPlaces(now time.Duration) {
 func (p *Pool) review(now time.Duration) {
 	p.reviewed = now
 	p.reviewRoutes(now)
-	p.tuner.review(p.held, len(p.waiting) > 0, now)
+	p.tuner.review(p.held, p.waiting, now)
 	for _, l := range p.lanes {
 		l.forgetIdleFlows(now)
 	}

@@ -126,7 +126,7 @@ func TestAPersonGetsAheadOfAFloodInTheSameFlow(t *testing.T) {
 		t.Run(name, func(t *testing.T) {
 			synctest.Test(t, func(t *testing.T) {
 				s := newSite(t, 1)
-				s.every(10*ms, 50*second, func(i int) { s.do(scraper(i).idling(100 * ms)) })
+				s.every(10*ms, 50*second, func(i int) { s.do(scraper(i).idling(300 * ms)) })
 				time.Sleep(30 * second)
 				person := page("/").by(1).idling(100 * ms)
 				s.do(person) // a newcomer may lose once

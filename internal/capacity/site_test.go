@@ -235,9 +235,8 @@ func (t *tally) String() string {
 
 // processors are shared evenly among all that compute.
 type processors struct {
-	count int
-
 	sharing sync.Mutex // guards the rest
+	count   int
 	tasks   []*task
 	shared  time.Time
 	next    *time.Timer
@@ -247,6 +246,18 @@ type processors struct {
 type task struct {
 	left time.Duration
 	done chan struct{}
+}
+
+func (p *processors) setProcessors(n int) {
+	p.sharing.Lock()
+	defer p.sharing.Unlock()
+	p.count = n
+}
+
+func (p *processors) mostAtOnce() int {
+	p.sharing.Lock()
+	defer p.sharing.Unlock()
+	return p.most
 }
 
 func (p *processors) compute(cost time.Duration) {

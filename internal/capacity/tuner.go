@@ -2,6 +2,7 @@ package capacity
 
 import (
 	"math"
+	"slices"
 	"time"
 )
 
@@ -13,10 +14,10 @@ const (
 	// A trial lasts at least minTrial. After a change of the limit it waits for an answer, until it is full or maxTrial is over.
 	minTrial, maxTrial = time.Second, 8 * time.Second
 
-	// More pages at once do harm if the slope is above harmfulSlope, which is halfway between waiting and computing.
-	harmfulSlope = 0.5
-	// A cut stays only if the slope is above keptCutSlope. It has then cost less than a sixth of the pages per second.
-	keptCutSlope = 0.75
+	// The limit stops growing at slowerSlope, which is halfway between waiting and computing.
+	slowerSlope = 0.5
+	// A cut is made, and kept, only above harmfulSlope. It then costs less than a sixth of the pages per second.
+	harmfulSlope = 0.75
 	// A slope is an answer once it is this many standard errors away from those.
 	sureErrors = 2
 	// If a trial ends without an answer, its best guess counts, unless it is this many times the size of the one before.
@@ -60,7 +61,8 @@ func (t *tuner) sampleOf(g group) *sample {
 }
 
 // review ends the trial if it is time, and moves the limit. With a fixed size, nothing reads that.
-func (t *tuner) review(held []*Place, hasQueue bool, now time.Duration) {
+func (t *tuner) review(held, waiting []*Place, now time.Duration) {
+	hasQueue := len(waiting) > 0
 	switch {
 	case !hasQueue:
 		t.lastNoQueue = now
@@ -77,7 +79,7 @@ func (t *tuner) review(held []*Place, hasQueue bool, now time.Duration) {
 	switch {
 	case now-t.began < minTrial:
 	case wasCrowded:
-		t.decide(held, now)
+		t.decide(held, waiting, now)
 	case t.isCrowded, t.isOver(now): // a calm trial is only there to be compared with
 		t.startTrial(t.limit, now)
 	}
@@ -87,29 +89,31 @@ func (t *tuner) isOver(now time.Duration) bool {
 	return now-t.began >= maxTrial || (len(t.trial) == maxSamples && t.trial[maxSamples-1].isEnded)
 }
 
-func (t *tuner) decide(held []*Place, now time.Duration) {
+func (t *tuner) decide(held, waiting []*Place, now time.Duration) {
 	shown := t.trial.summarize()
 	found, isStuck := t.find(shown, now), isStuck(held, shown)
 	wasRaised, wasCut := t.limit > t.limitBefore, t.limit < t.limitBefore
 	isPaused, isOverloaded := now < t.pausedUntil, now < t.overloadedUntil
 	// A slow database raises time and load together, as a flood does. Only a change of the limit tells them apart.
 	mayCut := wasRaised && !isPaused || isOverloaded && (wasCut || isStuck)
+	// For disallowed paths alone, more is tried on the off chance only after a long time.
+	isWorthTrying := found == harmless || len(waiting) == 0 || slices.ContainsFunc(waiting, (*Place).isAllowed) || now-t.lastNoQueue >= maxPause
 
 	switch {
 	case found == harmful && mayCut:
 		t.pause = min(max(2*t.pause, minPause), maxPause)
 		t.pausedUntil = now + t.pause
 		t.startTrial(t.limit/2, now)
-	case found >= slower && (wasRaised || wasCut):
-		t.pausedUntil = max(t.pausedUntil, now+minPause)
-		t.startTrial(t.limit, now)
 	case isStuck:
 		if found == harmless && t.limit < maxStuckLimit {
 			t.startTrial(2*t.limit, now)
 		}
+	case found >= slower && (wasRaised || wasCut):
+		t.pausedUntil = max(t.pausedUntil, now+minPause)
+		t.startTrial(t.limit, now)
 	case found == unknown && (wasRaised || wasCut) && !t.isOver(now):
 		// An answer is worth waiting for.
-	case !isPaused, wasCut && found == harmless:
+	case !isPaused && isWorthTrying, wasCut && found == harmless:
 		t.startTrial(2*t.limit, now)
 	case t.isOver(now):
 		t.startTrial(t.limit, now)
@@ -128,9 +132,9 @@ const (
 
 func (t *tuner) find(shown map[group]summary, now time.Duration) finding {
 	c, ok := compare(t.before, shown)
-	threshold := harmfulSlope
+	threshold := slowerSlope
 	if t.limit < t.limitBefore {
-		threshold = keptCutSlope
+		threshold = harmfulSlope
 	}
 	isSure := math.Abs(c.slope-threshold) > sureErrors*c.stdError
 	mustGuess := t.isOver(now) && (t.limit < t.limitBefore || (t.limit > t.limitBefore && c.imbalance <= maxImbalance))
@@ -139,7 +143,7 @@ func (t *tuner) find(shown map[group]summary, now time.Duration) finding {
 		return unknown
 	case c.slope < threshold:
 		return harmless
-	case t.trial.meanTime() < quickPage, !isSure && c.slope < keptCutSlope:
+	case t.trial.meanTime() < quickPage, c.slope < harmfulSlope:
 		return slower
 	}
 	return harmful

@@ -13,6 +13,7 @@ import (
 type crowd struct {
 	processors int
 	perSecond  float64
+	burst      int // of pages at the start, a hundred times as fast
 	page       job
 	// spread is the standard deviation of the log of a page's cost. With 1.2, one page in twenty costs a hundred times another.
 	spread float64
@@ -32,7 +33,7 @@ const (
 )
 
 func (c crowd) visit(s *site) *day {
-	s.count = c.processors
+	s.setProcessors(c.processors)
 	d, start, random := new(day), time.Now(), rand.New(rand.NewPCG(1, 2))
 	do := func(j job, t *tally) {
 		isSettled := time.Since(start) >= settling
@@ -40,16 +41,23 @@ func (c crowd) visit(s *site) *day {
 			t.add(got)
 		}
 	}
-	s.every(second/3, dayLength, func(i int) { do(page(c.page.Target).by(1+i%6).computing(20*ms), &d.regulars) })
+	// No two things happen at the same moment, so that the order of goroutines decides nothing.
+	s.every(second/3, dayLength, func(i int) { do(page(c.page.Target).by(1+i%6).computing(20*ms+time.Duration(i+1)), &d.regulars) })
 	s.requests.Go(func() {
+		time.Sleep(time.Nanosecond)
 		for range dayLength / second {
 			time.Sleep(second)
 			d.limits = append(d.limits, s.Stats().Limit)
 		}
 	})
-	for time.Since(start) < dayLength {
-		time.Sleep(time.Duration(random.ExpFloat64() / c.perSecond * float64(second)))
-		j, factor := c.page, math.Exp(c.spread*random.NormFloat64()-c.spread*c.spread/2)
+	spread := max(c.spread, 0.01)
+	for i := 0; time.Since(start) < dayLength; i++ {
+		gap := time.Duration(random.ExpFloat64() / c.perSecond * float64(second))
+		if i < c.burst {
+			gap /= 100
+		}
+		time.Sleep(gap)
+		j, factor := c.page, math.Exp(spread*random.NormFloat64()-spread*spread/2)
 		if c.change != nil {
 			j = c.change(j, time.Since(start))
 		}
@@ -120,8 +128,8 @@ func TestInAFloodTheLimitStaysNearTheProcessors(t *testing.T) {
 			synctest.Test(t, func(t *testing.T) {
 				s := newSite(t, 0)
 				d := c.visit(s)
-				if usual := d.usualLimit(); usual < c.least || usual > c.most || s.most > c.peak || d.regulars.failed > 0 {
-					t.Errorf("at most %d at once\nregular visitors: %v\nlimits: %v", s.most, &d.regulars, d.limits)
+				if usual := d.usualLimit(); usual < c.least || usual > c.most || s.mostAtOnce() > c.peak || d.regulars.failed > 0 {
+					t.Errorf("at most %d at once\nregular visitors: %v\nlimits: %v", s.mostAtOnce(), &d.regulars, d.limits)
 				}
 			})
 		})
@@ -143,8 +151,7 @@ func TestAfterABurstASiteNearItsBoundLosesNobody(t *testing.T) {
 		synctest.Test(t, func(t *testing.T) {
 			s := newSite(t, 0)
 			record := page("/record").computing(50 * ms)
-			s.every(ms, time.Duration(processors)*100*ms, func(int) { s.do(record) })
-			d := crowd{processors: processors, perSecond: 15 * float64(processors), page: record}.visit(s)
+			d := crowd{processors: processors, perSecond: 15 * float64(processors), burst: 100 * processors, page: record}.visit(s)
 			if d.strangers.failed > 0 || d.limits[len(d.limits)-1] < firstLimit {
 				t.Errorf("with %d processors: %v\nlimits: %v", processors, &d.strangers, d.limits)
 			}
@@ -185,7 +192,7 @@ func TestWhatATrialDecides(t *testing.T) {
 		limit, limitBefore            int
 		slope, noise                  float64
 		pagesBefore, pages            int
-		pageTime, age                 time.Duration
+		pageTime, age, disallowedFor  time.Duration
 		isPaused, isOverloaded, stuck bool
 	}
 	wasCut := func(s *state) { s.limitBefore, s.isPaused, s.isOverloaded = 32, true, true }
@@ -195,6 +202,9 @@ func TestWhatATrialDecides(t *testing.T) {
 		want   int // the next trial's limit
 	}{
 		"slower":                             {func(*state) {}, 8},
+		"disallowed paths wait":              {func(s *state) { s.limitBefore, s.disallowedFor = 16, second }, goesOn},
+		"the same, and no slower":            {func(s *state) { s.limitBefore, s.disallowedFor, s.slope = 16, second, 0 }, 32},
+		"the same, for long":                 {func(s *state) { s.limitBefore, s.disallowedFor = 16, maxPause }, 32},
 		"slower, but quick":                  {func(s *state) { s.pageTime = quickPage - ms }, 16},
 		"slower, after a cut was undone":     {func(s *state) { s.isPaused = true }, 16},
 		"no slower":                          {func(s *state) { s.slope = 0 }, 32},
@@ -211,7 +221,7 @@ func TestWhatATrialDecides(t *testing.T) {
 		"perhaps slower":                     {func(s *state) { s.noise = 3 }, goesOn},
 		"perhaps slower, in the end":         {func(s *state) { s.noise, s.age = 3, maxTrial }, 8},
 		"perhaps slower, in a full trial":    {func(s *state) { s.noise, s.pages = 3, maxSamples }, 8},
-		"perhaps a little slower":            {func(s *state) { s.noise, s.age, s.slope = 3, maxTrial, 0.6 }, 16},
+		"a little slower":                    {func(s *state) { s.slope = 0.6 }, 16},
 		"perhaps slower than very few pages": {func(s *state) { s.noise, s.age, s.pagesBefore = 3, maxTrial, 4 }, 32},
 	} {
 		s := state{limit: 16, limitBefore: 8, slope: 1, pagesBefore: 60, pages: 60, pageTime: second, age: minTrial}
@@ -243,8 +253,11 @@ func TestWhatATrialDecides(t *testing.T) {
 			held = []*Place{{claim: claim{group: group{flow: new(flow)}}}}
 		}
 
+		waiting := []*Place{{lane: &lane{Lane: Lane{Disallowed: s.disallowedFor > 0}}}}
+		tuned.lastNoQueue = now - s.disallowedFor
+
 		got := goesOn
-		if tuned.decide(held, now); tuned.began == now {
+		if tuned.decide(held, waiting, now); tuned.began == now {
 			got = tuned.limit
 		}
 		if got != c.want {
