@@ -84,7 +84,8 @@ type Pool struct {
 
 	// mu guards what follows, and every Place's fields but those that are atomic.
 	mu      sync.Mutex
-	size    int // see Request.Size
+	size    int  // see Request.Size
+	isTuned bool // the tuner's limit is in force, so that it can learn from it
 	lanes   []*lane
 	held    []*Place // oldest first
 	heldAs  [grants]int
@@ -191,7 +192,7 @@ func (p *Pool) admitAtOnce(place *Place) bool {
 
 	p.mu.Lock()
 	defer p.mu.Unlock()
-	p.size = place.Size
+	p.size, p.isTuned = place.Size, place.Size == 0 && place.Wait > 0
 	return p.arrive(place, now)
 }
 
@@ -392,7 +393,9 @@ func (p *Pool) sweepPlaces(now time.Duration) {
 func (p *Pool) review(now time.Duration) {
 	p.reviewed = now
 	p.reviewRoutes(now)
-	p.tuner.review(p.held, p.waiting, now)
+	if p.isTuned {
+		p.tuner.review(p.held, p.waiting, now)
+	}
 	for _, l := range p.lanes {
 		l.forgetIdleFlows(now)
 	}

@@ -60,7 +60,7 @@ func (t *tuner) sampleOf(g group) *sample {
 	return page
 }
 
-// review ends the trial if it is time, and moves the limit. With a fixed size, nothing reads that.
+// review ends the trial if it is time, and moves the limit.
 func (t *tuner) review(held, waiting []*Place, now time.Duration) {
 	hasQueue := len(waiting) > 0
 	switch {
@@ -91,12 +91,12 @@ func (t *tuner) isOver(now time.Duration) bool {
 
 func (t *tuner) decide(held, waiting []*Place, now time.Duration) {
 	shown := t.trial.summarize()
-	found, isStuck := t.find(shown, now), isStuck(held, shown)
+	found, isStuck := t.find(shown, now), t.isStuck(held, shown)
 	wasRaised, wasCut := t.limit > t.limitBefore, t.limit < t.limitBefore
 	isPaused, isOverloaded := now < t.pausedUntil, now < t.overloadedUntil
 	// A slow database raises time and load together, as a flood does. Only a change of the limit tells them apart.
 	mayCut := wasRaised && !isPaused || isOverloaded && (wasCut || isStuck)
-	// For disallowed paths alone, more is tried on the off chance only after a long time.
+	// While only disallowed paths wait, a higher limit needs a good sign, or a long wait.
 	isWorthTrying := found == harmless || len(waiting) == 0 || slices.ContainsFunc(waiting, (*Place).isAllowed) || now-t.lastNoQueue >= maxPause
 
 	switch {
@@ -150,10 +150,11 @@ func (t *tuner) find(shown map[group]summary, now time.Duration) finding {
 }
 
 // isStuck reports whether most places are held by pages of which the trial shows nothing yet.
-func isStuck(held []*Place, shown map[group]summary) bool {
+func (t *tuner) isStuck(held []*Place, shown map[group]summary) bool {
 	unseen := 0
 	for _, place := range held {
-		if shown[place.group].n == 0 {
+		cameTooLate := place.sample == nil && place.admitted > t.began // the trial was full, and will never show it
+		if shown[place.group].n == 0 && !cameTooLate {
 			unseen++
 		}
 	}

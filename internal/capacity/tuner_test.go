@@ -278,3 +278,33 @@ func TestAfterAFloodTheCutsAreForgotten(t *testing.T) {
 		}
 	})
 }
+
+func TestALimitThatIsNotInForceLearnsNothing(t *testing.T) {
+	for name, r := range map[string]Request{"a fixed size": {Size: 4, Wait: second}, "only counting": {}} {
+		synctest.Test(t, func(t *testing.T) {
+			s := newSite(t, 0)
+			r.Kind = Navigation
+			s.every(20*ms, 30*second, func(int) {
+				if place, _, err := s.Enter(t.Context(), nil, r); err == nil {
+					time.Sleep(second)
+					place.Release()
+				}
+			})
+			if s.requests.Wait(); s.Stats().Limit != firstLimit {
+				t.Errorf("%s: the limit is %d", name, s.Stats().Limit)
+			}
+		})
+	}
+}
+
+func TestPagesThatCameAfterTheTrialWasFullDoNotStallIt(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		s := newSite(t, 0)
+		s.send(times(firstLimit-1, page("/slow").idling(second))...)
+		s.openPages(maxSamples, ms)
+		s.every(20*ms, 20*second, func(int) { s.do(page("/other/shape").idling(500 * ms)) })
+		if s.requests.Wait(); s.Stats().Limit < 32 {
+			t.Errorf("the limit is %d", s.Stats().Limit)
+		}
+	})
+}
