@@ -189,11 +189,11 @@ func TestTheLimitGrowsBeforeAnybodyWaits(t *testing.T) {
 func TestWhatATrialDecides(t *testing.T) {
 	// state is a crowded trial at a limit of 16. Unless a case changes it, the limit has just been doubled, and pages take twice as long.
 	type state struct {
-		limit, limitBefore            int
-		slope, noise                  float64
-		pagesBefore, pages            int
-		pageTime, age, disallowedFor  time.Duration
-		isPaused, isOverloaded, stuck bool
+		limit, limitBefore                  int
+		slope, noise                        float64
+		pagesBefore, pages                  int
+		pageTime, age, disallowedFor        time.Duration
+		isPaused, isOverloaded, stuck, late bool
 	}
 	wasCut := func(s *state) { s.limitBefore, s.isPaused, s.isOverloaded = 32, true, true }
 	const goesOn = 0
@@ -216,7 +216,8 @@ func TestWhatATrialDecides(t *testing.T) {
 		"slower without a change":            {func(s *state) { s.limitBefore, s.isOverloaded = 16, true }, 32},
 		"the same, and pages do not end":     {func(s *state) { s.limitBefore, s.isOverloaded, s.stuck = 16, true, true }, 8},
 		"pages do not end, and do no harm":   {func(s *state) { s.slope, s.stuck = 0, true }, 32},
-		"the same, at a high limit":          {func(s *state) { s.slope, s.stuck, s.limit = 0, true, maxStuckLimit }, goesOn},
+		"they came too late for the trial":   {func(s *state) { s.slope, s.stuck, s.late, s.limit = 0, true, true, maxStuckLimit }, 2 * maxStuckLimit},
+		"pages do not end, at a high limit":  {func(s *state) { s.slope, s.stuck, s.limit = 0, true, maxStuckLimit }, goesOn},
 		"exact times of very few pages":      {func(s *state) { s.slope, s.pagesBefore, s.pages = 0.6, 4, 4 }, goesOn},
 		"perhaps slower":                     {func(s *state) { s.noise = 3 }, goesOn},
 		"perhaps slower, in the end":         {func(s *state) { s.noise, s.age = 3, maxTrial }, 8},
@@ -251,6 +252,9 @@ func TestWhatATrialDecides(t *testing.T) {
 		var held []*Place
 		if s.stuck {
 			held = []*Place{{claim: claim{group: group{flow: new(flow)}}}}
+		}
+		if s.late {
+			held[0].admitted = now
 		}
 
 		waiting := []*Place{{lane: &lane{Lane: Lane{Disallowed: s.disallowedFor > 0}}}}
@@ -295,16 +299,4 @@ func TestALimitThatIsNotInForceLearnsNothing(t *testing.T) {
 			}
 		})
 	}
-}
-
-func TestPagesThatCameAfterTheTrialWasFullDoNotStallIt(t *testing.T) {
-	synctest.Test(t, func(t *testing.T) {
-		s := newSite(t, 0)
-		s.send(times(firstLimit-1, page("/slow").idling(second))...)
-		s.openPages(maxSamples, ms)
-		s.every(20*ms, 20*second, func(int) { s.do(page("/other/shape").idling(500 * ms)) })
-		if s.requests.Wait(); s.Stats().Limit < 32 {
-			t.Errorf("the limit is %d", s.Stats().Limit)
-		}
-	})
 }
