@@ -8,17 +8,17 @@ import (
 	"github.com/caddyserver/caddy/v2/modules/caddyhttp"
 	"go.uber.org/zap"
 
-	"github.com/caddyrobotsenforce/caddy-robots-enforce/internal/activity"
-	"github.com/caddyrobotsenforce/caddy-robots-enforce/internal/caddyadmin"
-	"github.com/caddyrobotsenforce/caddy-robots-enforce/internal/caddysite"
-	"github.com/caddyrobotsenforce/caddy-robots-enforce/internal/challenge"
-	"github.com/caddyrobotsenforce/caddy-robots-enforce/internal/metrics"
+	"github.com/caddyrobotsenforce/caddy-robots-enforce/internal/base/timeout"
+	"github.com/caddyrobotsenforce/caddy-robots-enforce/internal/caddyx/admin"
+	"github.com/caddyrobotsenforce/caddy-robots-enforce/internal/caddyx/metrics"
+	"github.com/caddyrobotsenforce/caddy-robots-enforce/internal/caddyx/process"
+	"github.com/caddyrobotsenforce/caddy-robots-enforce/internal/caddyx/site"
+	"github.com/caddyrobotsenforce/caddy-robots-enforce/internal/observe/activity"
+	"github.com/caddyrobotsenforce/caddy-robots-enforce/internal/observe/warnings"
 	"github.com/caddyrobotsenforce/caddy-robots-enforce/internal/policy"
-	"github.com/caddyrobotsenforce/caddy-robots-enforce/internal/process"
+	"github.com/caddyrobotsenforce/caddy-robots-enforce/internal/respond/challenge"
 	"github.com/caddyrobotsenforce/caddy-robots-enforce/internal/source"
-	"github.com/caddyrobotsenforce/caddy-robots-enforce/internal/timeout"
 	"github.com/caddyrobotsenforce/caddy-robots-enforce/internal/verify"
-	"github.com/caddyrobotsenforce/caddy-robots-enforce/internal/warnings"
 )
 
 func init() {
@@ -35,7 +35,7 @@ type app struct {
 	metrics  *metrics.Metrics
 	warnings *warnings.Set
 	sources  *source.Manager
-	servers  map[*caddyhttp.Server]*caddysite.Site
+	servers  map[*caddyhttp.Server]*site.Site
 
 	poolSizes poolSizes
 	policies  shared[policy.Policy]
@@ -54,7 +54,7 @@ func (*app) CaddyModule() caddy.ModuleInfo {
 
 // appOf returns the app of a config that is loading.
 func appOf(ctx caddy.Context) (*app, error) {
-	loaded, err := ctx.App(caddyadmin.AppID)
+	loaded, err := ctx.App(admin.AppID)
 	if err != nil {
 		return nil, err
 	}
@@ -70,7 +70,7 @@ func (a *app) Provision(ctx caddy.Context) (err error) {
 	a.keys = shared[challenge.Keys]{}
 	a.pages = shared[challenge.Page]{}
 	a.poolSizes = poolSizes{}
-	a.servers = map[*caddyhttp.Server]*caddysite.Site{}
+	a.servers = map[*caddyhttp.Server]*site.Site{}
 	a.warnings = warnings.New(a.log, process.Now)
 
 	a.config, err = process.Join(ctx, a.log)
@@ -119,16 +119,16 @@ func (a *app) Cleanup() error {
 	return nil
 }
 
-func (a *app) siteOf(server *caddyhttp.Server) *caddysite.Site {
+func (a *app) siteOf(server *caddyhttp.Server) *site.Site {
 	if a.servers[server] == nil {
-		a.servers[server] = caddysite.New(a.ctx, server, a.warnings)
+		a.servers[server] = site.New(a.ctx, server, a.warnings)
 	}
 	return a.servers[server]
 }
 
 func (a *app) warnOfDoubledSites() {
 	for server := range a.servers {
-		for _, name := range caddysite.DoubledSites[*Handler](server) {
+		for _, name := range site.DoubledSites[*Handler](server) {
 			a.warnings.OfConfig("the site " + name + " has more than one robots_enforce; their options do not add up, " +
 				"and each refuses by itself. Write one, and use a snippet with {block} to share options between sites")
 		}
@@ -172,5 +172,5 @@ var (
 	_ caddy.App          = (*app)(nil)
 	_ caddy.Provisioner  = (*app)(nil)
 	_ caddy.CleanerUpper = (*app)(nil)
-	_ caddyadmin.App     = (*app)(nil)
+	_ admin.App          = (*app)(nil)
 )

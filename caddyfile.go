@@ -9,7 +9,7 @@ import (
 	"github.com/caddyserver/caddy/v2/caddyconfig/httpcaddyfile"
 	"github.com/caddyserver/caddy/v2/modules/caddyhttp"
 
-	"github.com/caddyrobotsenforce/caddy-robots-enforce/internal/directive"
+	"github.com/caddyrobotsenforce/caddy-robots-enforce/internal/caddyx/directive"
 	"github.com/caddyrobotsenforce/caddy-robots-enforce/internal/policy"
 )
 

@@ -7,10 +7,10 @@ import (
 	"github.com/caddyserver/caddy/v2"
 	"go.uber.org/zap"
 
-	"github.com/caddyrobotsenforce/caddy-robots-enforce/internal/caddysite"
-	"github.com/caddyrobotsenforce/caddy-robots-enforce/internal/capacity"
+	"github.com/caddyrobotsenforce/caddy-robots-enforce/internal/caddyx/process"
+	"github.com/caddyrobotsenforce/caddy-robots-enforce/internal/caddyx/site"
 	"github.com/caddyrobotsenforce/caddy-robots-enforce/internal/engine"
-	"github.com/caddyrobotsenforce/caddy-robots-enforce/internal/process"
+	"github.com/caddyrobotsenforce/caddy-robots-enforce/internal/respond/capacity"
 )
 
 // Capacity puts a queue in front of the application, in which people go ahead of a flood.
@@ -55,7 +55,7 @@ func (h *Handler) openPool(caddy.Context) error {
 		return capacity.NewPool(capacity.Config{
 			Lanes:      engine.CapacityLanes(),
 			Credits:    credits,
-			BeforeWait: caddysite.ExtendTimeouts,
+			BeforeWait: site.ExtendTimeouts,
 			OnOverload: func(o capacity.Overload) { reportOverload(name, o) },
 			OnRecovery: func(o capacity.Overload) { reportRecovery(name, o) },
 		}), nil

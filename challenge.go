@@ -10,12 +10,12 @@ import (
 	"github.com/caddyserver/caddy/v2"
 	"github.com/caddyserver/caddy/v2/modules/caddyhttp"
 
-	"github.com/caddyrobotsenforce/caddy-robots-enforce/internal/caddysite"
-	"github.com/caddyrobotsenforce/caddy-robots-enforce/internal/challenge"
+	"github.com/caddyrobotsenforce/caddy-robots-enforce/internal/caddyx/metrics"
+	"github.com/caddyrobotsenforce/caddy-robots-enforce/internal/caddyx/site"
 	"github.com/caddyrobotsenforce/caddy-robots-enforce/internal/engine"
-	"github.com/caddyrobotsenforce/caddy-robots-enforce/internal/metrics"
-	"github.com/caddyrobotsenforce/caddy-robots-enforce/internal/refusal"
-	"github.com/caddyrobotsenforce/caddy-robots-enforce/internal/warnings"
+	"github.com/caddyrobotsenforce/caddy-robots-enforce/internal/observe/warnings"
+	"github.com/caddyrobotsenforce/caddy-robots-enforce/internal/respond/challenge"
+	"github.com/caddyrobotsenforce/caddy-robots-enforce/internal/respond/refusal"
 )
 
 const (
@@ -100,7 +100,7 @@ func (a *app) reportVault(err error) {
 
 // show answers with the page: 403, or 503 for a busy site. The verdict's Wait becomes its Retry-After.
 func (b *button) show(w http.ResponseWriter, req *judgedRequest, reason challenge.Reason) {
-	w = caddysite.ApplyDeferredHeaders(w, reason.Status())
+	w = site.ApplyDeferredHeaders(w, reason.Status())
 	refusal.Refusal{RetryAfter: req.verdict.Wait}.SetHeaders(w.Header())
 	if err := b.page.Serve(w, req.http, reason, req.Origin.VisibleHost()); err != nil {
 		b.warnings.OfRequest(pageWarning, "error", err.Error())
@@ -168,7 +168,7 @@ func (h *Handler) noteProof(req *judgedRequest, proof challenge.Proof) {
 }
 
 func redirect(w http.ResponseWriter, status int, setHeaders func(http.Header)) {
-	w = caddysite.ApplyDeferredHeaders(w, status)
+	w = site.ApplyDeferredHeaders(w, status)
 	refusal.ResetHeaders(w.Header())
 	setHeaders(w.Header())
 	w.WriteHeader(status)
@@ -181,7 +181,7 @@ func (req *judgedRequest) cutTickets() challenge.Request {
 	r.Target, r.Ticket = challenge.CutTicket(req.Target)
 	req.Target = r.Target
 	if r.Ticket.Found {
-		caddysite.EditURL(req.http, challenge.CutTicketFrom)
+		site.EditURL(req.http, challenge.CutTicketFrom)
 	}
 	return r
 }

@@ -8,14 +8,14 @@ import (
 	caddycmd "github.com/caddyserver/caddy/v2/cmd"
 	"github.com/spf13/cobra"
 
-	"github.com/caddyrobotsenforce/caddy-robots-enforce/internal/caddymodel"
-	"github.com/caddyrobotsenforce/caddy-robots-enforce/internal/caddysite"
+	"github.com/caddyrobotsenforce/caddy-robots-enforce/internal/caddyx/model"
+	"github.com/caddyrobotsenforce/caddy-robots-enforce/internal/caddyx/site"
 	"github.com/caddyrobotsenforce/caddy-robots-enforce/internal/cli"
 	"github.com/caddyrobotsenforce/caddy-robots-enforce/internal/policy"
 )
 
 func init() {
-	caddymodel.NewHandlerLoader = newHandlerLoader
+	model.NewHandlerLoader = newHandlerLoader
 	caddycmd.RegisterCommand(caddycmd.Command{
 		Name:  "robots",
 		Usage: "check|lint|audit|status|bans",
@@ -25,7 +25,7 @@ func init() {
 			// Caddy would exit 1 for a wrong flag, and 0 for findings.
 			cmd.DisableFlagParsing = true
 			cmd.Run = func(_ *cobra.Command, args []string) {
-				os.Exit(cli.Run(args, os.Stdin, os.Stdout, os.Stderr, caddymodel.Load, cli.AdminCommands(askAdmin)...))
+				os.Exit(cli.Run(args, os.Stdin, os.Stdout, os.Stderr, model.Load, cli.AdminCommands(askAdmin)...))
 			}
 		},
 	})
@@ -39,22 +39,22 @@ func askAdmin(where cli.Endpoint, method, path string) (*http.Response, error) {
 	return caddycmd.AdminAPIRequest(address, method, path, nil, nil)
 }
 
-func newHandlerLoader() caddymodel.HandlerLoader {
+func newHandlerLoader() model.HandlerLoader {
 	policies := shared[policy.Policy]{}
-	return func(ctx caddy.Context, site *caddysite.Site, text []byte) (caddymodel.Handler, error) {
+	return func(ctx caddy.Context, site *site.Site, text []byte) (model.Handler, error) {
 		h := &Handler{site: site}
 		named := struct {
 			Name string `json:"handler"`
 			*Handler
 		}{Handler: h}
 		if err := caddy.StrictUnmarshalJSON(text, &named); err != nil {
-			return caddymodel.Handler{}, err
+			return model.Handler{}, err
 		}
 		if err := h.loadRules(ctx, policies); err != nil {
-			return caddymodel.Handler{}, err
+			return model.Handler{}, err
 		}
 		d, err := h.directive()
-		return caddymodel.Handler{Directive: d, Exempt: h.exempt}, err
+		return model.Handler{Directive: d, Exempt: h.exempt}, err
 	}
 }
 

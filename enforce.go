@@ -9,20 +9,20 @@ import (
 	"github.com/caddyserver/caddy/v2/modules/caddyhttp"
 
 	"github.com/caddyrobotsenforce/caddy-robots-enforce/internal/agent"
-	"github.com/caddyrobotsenforce/caddy-robots-enforce/internal/caddysite"
-	"github.com/caddyrobotsenforce/caddy-robots-enforce/internal/challenge"
+	"github.com/caddyrobotsenforce/caddy-robots-enforce/internal/base/urlpath"
+	"github.com/caddyrobotsenforce/caddy-robots-enforce/internal/caddyx/process"
+	"github.com/caddyrobotsenforce/caddy-robots-enforce/internal/caddyx/site"
 	"github.com/caddyrobotsenforce/caddy-robots-enforce/internal/engine"
-	"github.com/caddyrobotsenforce/caddy-robots-enforce/internal/pageguard"
 	"github.com/caddyrobotsenforce/caddy-robots-enforce/internal/policy"
-	"github.com/caddyrobotsenforce/caddy-robots-enforce/internal/process"
-	"github.com/caddyrobotsenforce/caddy-robots-enforce/internal/refusal"
+	"github.com/caddyrobotsenforce/caddy-robots-enforce/internal/respond/challenge"
+	"github.com/caddyrobotsenforce/caddy-robots-enforce/internal/respond/pageguard"
+	"github.com/caddyrobotsenforce/caddy-robots-enforce/internal/respond/refusal"
 	"github.com/caddyrobotsenforce/caddy-robots-enforce/internal/source/fetch"
-	"github.com/caddyrobotsenforce/caddy-robots-enforce/internal/urlpath"
 )
 
 // ServeHTTP implements caddyhttp.MiddlewareHandler. It asks the engine, which has every rule, and acts on its verdict.
 func (h *Handler) ServeHTTP(w http.ResponseWriter, r *http.Request, next caddyhttp.Handler) error {
-	target, fromClient := caddysite.TargetOf(r)
+	target, fromClient := site.TargetOf(r)
 	if !fromClient {
 		return next.ServeHTTP(w, r)
 	}
@@ -33,7 +33,7 @@ func (h *Handler) ServeHTTP(w http.ResponseWriter, r *http.Request, next caddyht
 	// Most requests end here, unless they are pages under capacity: a person waits for nothing, and costs next to nothing.
 	client := h.policy.IdentifyRequest(r.Header)
 	origin := func() urlpath.Origin { return h.site.OriginOf(r) }
-	ip := func() netip.Addr { return caddysite.ClientIP(r) }
+	ip := func() netip.Addr { return site.ClientIP(r) }
 	mayNeedPlace := h.pool != nil && !engine.ReadsPart(r.Method, r.Header)
 	if !mayNeedPlace && !h.button.mayConcern(r, target) && h.engine.PassesUnjudged(client, target, origin, ip) {
 		if h.pool == nil {
@@ -46,7 +46,7 @@ func (h *Handler) ServeHTTP(w http.ResponseWriter, r *http.Request, next caddyht
 			return place.Serve(w, r, next)
 		}
 	}
-	if caddysite.SkipOwnRequest(r) {
+	if site.SkipOwnRequest(r) {
 		return next.ServeHTTP(fetch.Watch(w, r, h.source), r)
 	}
 
@@ -80,7 +80,7 @@ func (h *Handler) newJudgedRequest(r *http.Request, client *agent.Client, target
 		Client:  client,
 		Address: h.site.AddressOf(r, h.engine.NeedsStore() || h.Verify != nil),
 		Origin:  h.site.OriginOf(r),
-		Method:  caddysite.Original(r).Method,
+		Method:  site.Original(r).Method,
 		Target:  target,
 		Header:  r.Header,
 	}}

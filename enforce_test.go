@@ -11,7 +11,7 @@ import (
 	"github.com/caddyserver/caddy/v2/modules/caddyhttp"
 	_ "github.com/caddyserver/caddy/v2/modules/standard"
 
-	"github.com/caddyrobotsenforce/caddy-robots-enforce/internal/caddyadmin"
+	"github.com/caddyrobotsenforce/caddy-robots-enforce/internal/caddyx/admin"
 	"github.com/caddyrobotsenforce/caddy-robots-enforce/internal/testkit"
 )
 
@@ -33,7 +33,7 @@ func provision(t *testing.T, sites string) (*caddyhttp.Server, *app) {
 	ctx, err := caddy.ProvisionContext(&config)
 	testkit.Must(t, err)
 	servers, _ := ctx.App("http")
-	ours, _ := ctx.App(caddyadmin.AppID)
+	ours, _ := ctx.App(admin.AppID)
 	t.Cleanup(func() { _ = ours.(*app).Cleanup() })
 	return servers.(*caddyhttp.App).Servers["srv0"], ours.(*app)
 }

@@ -5,11 +5,11 @@ import (
 	"go.uber.org/zap"
 	"go.uber.org/zap/zapcore"
 
-	"github.com/caddyrobotsenforce/caddy-robots-enforce/internal/activity"
 	"github.com/caddyrobotsenforce/caddy-robots-enforce/internal/agent"
+	"github.com/caddyrobotsenforce/caddy-robots-enforce/internal/caddyx/metrics"
 	"github.com/caddyrobotsenforce/caddy-robots-enforce/internal/engine"
-	"github.com/caddyrobotsenforce/caddy-robots-enforce/internal/metrics"
-	"github.com/caddyrobotsenforce/caddy-robots-enforce/internal/record"
+	"github.com/caddyrobotsenforce/caddy-robots-enforce/internal/observe/activity"
+	"github.com/caddyrobotsenforce/caddy-robots-enforce/internal/observe/record"
 )
 
 // record tells the logs, the placeholders and the metrics what was done with a request.

@@ -16,15 +16,15 @@ import (
 	"github.com/caddyserver/caddy/v2/modules/caddyhttp"
 	"go.uber.org/zap"
 
-	"github.com/caddyrobotsenforce/caddy-robots-enforce/internal/activity"
-	"github.com/caddyrobotsenforce/caddy-robots-enforce/internal/caddysite"
-	"github.com/caddyrobotsenforce/caddy-robots-enforce/internal/capacity"
+	"github.com/caddyrobotsenforce/caddy-robots-enforce/internal/caddyx/process"
+	"github.com/caddyrobotsenforce/caddy-robots-enforce/internal/caddyx/site"
 	"github.com/caddyrobotsenforce/caddy-robots-enforce/internal/engine"
+	"github.com/caddyrobotsenforce/caddy-robots-enforce/internal/observe/activity"
 	"github.com/caddyrobotsenforce/caddy-robots-enforce/internal/policy"
-	"github.com/caddyrobotsenforce/caddy-robots-enforce/internal/process"
+	"github.com/caddyrobotsenforce/caddy-robots-enforce/internal/respond/capacity"
+	"github.com/caddyrobotsenforce/caddy-robots-enforce/internal/respond/tarpit"
 	"github.com/caddyrobotsenforce/caddy-robots-enforce/internal/source"
 	"github.com/caddyrobotsenforce/caddy-robots-enforce/internal/store"
-	"github.com/caddyrobotsenforce/caddy-robots-enforce/internal/tarpit"
 	"github.com/caddyrobotsenforce/caddy-robots-enforce/internal/verify"
 )
 
@@ -119,7 +119,7 @@ type Handler struct {
 	policy   *policy.Policy
 	exempt   caddyhttp.MatcherSets
 	engine   *engine.Engine
-	site     *caddysite.Site
+	site     *site.Site
 	source   *source.Source
 
 	pool     *capacity.Pool   // nil without capacity

@@ -7,7 +7,7 @@ import (
 
 	"github.com/caddyserver/caddy/v2"
 
-	"github.com/caddyrobotsenforce/caddy-robots-enforce/internal/caddyadmin"
+	"github.com/caddyrobotsenforce/caddy-robots-enforce/internal/caddyx/admin"
 	"github.com/caddyrobotsenforce/caddy-robots-enforce/internal/testkit"
 )
 
@@ -23,7 +23,7 @@ func TestEveryModuleIDIsAStringLiteral(t *testing.T) {
 			}
 		}
 	}
-	for _, id := range []string{logName, caddyadmin.AppID, "admin.api.robots_enforce"} {
+	for _, id := range []string{logName, admin.AppID, "admin.api.robots_enforce"} {
 		if _, err := caddy.GetModule(id); err != nil || !literals[id] {
 			t.Errorf("%s is not among %v: %v", id, literals, err)
 		}

@@ -13,9 +13,9 @@ import (
 	"github.com/caddyrobotsenforce/caddy-robots-enforce/internal/agent"
 	"github.com/caddyrobotsenforce/caddy-robots-enforce/internal/engine"
 	"github.com/caddyrobotsenforce/caddy-robots-enforce/internal/policy"
-	"github.com/caddyrobotsenforce/caddy-robots-enforce/internal/preset"
+	"github.com/caddyrobotsenforce/caddy-robots-enforce/internal/policy/preset"
+	"github.com/caddyrobotsenforce/caddy-robots-enforce/internal/respond/tarpit"
 	"github.com/caddyrobotsenforce/caddy-robots-enforce/internal/store"
-	"github.com/caddyrobotsenforce/caddy-robots-enforce/internal/tarpit"
 	"github.com/caddyrobotsenforce/caddy-robots-enforce/internal/verify"
 )
 

@@ -11,16 +11,16 @@ import (
 	"github.com/caddyserver/caddy/v2/modules/caddyhttp"
 	"go.uber.org/zap"
 
-	"github.com/caddyrobotsenforce/caddy-robots-enforce/internal/activity"
-	"github.com/caddyrobotsenforce/caddy-robots-enforce/internal/caddysite"
-	"github.com/caddyrobotsenforce/caddy-robots-enforce/internal/capacity"
-	"github.com/caddyrobotsenforce/caddy-robots-enforce/internal/challenge"
-	"github.com/caddyrobotsenforce/caddy-robots-enforce/internal/clientip"
+	"github.com/caddyrobotsenforce/caddy-robots-enforce/internal/base/clientip"
+	"github.com/caddyrobotsenforce/caddy-robots-enforce/internal/base/httpstatus"
+	"github.com/caddyrobotsenforce/caddy-robots-enforce/internal/base/urlpath"
+	"github.com/caddyrobotsenforce/caddy-robots-enforce/internal/caddyx/metrics"
+	"github.com/caddyrobotsenforce/caddy-robots-enforce/internal/caddyx/site"
 	"github.com/caddyrobotsenforce/caddy-robots-enforce/internal/engine"
-	"github.com/caddyrobotsenforce/caddy-robots-enforce/internal/httpstatus"
-	"github.com/caddyrobotsenforce/caddy-robots-enforce/internal/metrics"
-	"github.com/caddyrobotsenforce/caddy-robots-enforce/internal/refusal"
-	"github.com/caddyrobotsenforce/caddy-robots-enforce/internal/urlpath"
+	"github.com/caddyrobotsenforce/caddy-robots-enforce/internal/observe/activity"
+	"github.com/caddyrobotsenforce/caddy-robots-enforce/internal/respond/capacity"
+	"github.com/caddyrobotsenforce/caddy-robots-enforce/internal/respond/challenge"
+	"github.com/caddyrobotsenforce/caddy-robots-enforce/internal/respond/refusal"
 )
 
 const (
@@ -83,7 +83,7 @@ func (h *Handler) queueRobotsFile(target string, next caddyhttp.Handler) caddyht
 	return caddyhttp.HandlerFunc(func(w http.ResponseWriter, r *http.Request) error {
 		req := h.newJudgedRequest(r, h.policy.IdentifyRequest(r.Header), target)
 		file := h.source.Peek(req.Origin)
-		if !file.IsKnown() || caddysite.SkipOwnRequest(r) || h.site.IsExempt(r, h.exempt) || h.isInPool(req) {
+		if !file.IsKnown() || site.SkipOwnRequest(r) || h.site.IsExempt(r, h.exempt) || h.isInPool(req) {
 			return next.ServeHTTP(w, r)
 		}
 		lane := engine.LaneOf(&req.Request, &req.verdict)

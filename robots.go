@@ -10,8 +10,8 @@ import (
 	"github.com/caddyserver/caddy/v2"
 	"github.com/caddyserver/caddy/v2/modules/caddyhttp"
 
-	"github.com/caddyrobotsenforce/caddy-robots-enforce/internal/caddysite"
-	"github.com/caddyrobotsenforce/caddy-robots-enforce/internal/process"
+	"github.com/caddyrobotsenforce/caddy-robots-enforce/internal/caddyx/process"
+	"github.com/caddyrobotsenforce/caddy-robots-enforce/internal/caddyx/site"
 	"github.com/caddyrobotsenforce/caddy-robots-enforce/internal/source"
 )
 
@@ -54,7 +54,7 @@ func (h *Handler) openSource(caddy.Context) error {
 
 // serveRobotsFile answers with the copy that is enforced, so that no crawler holds a different one.
 func (h *Handler) serveRobotsFile(w http.ResponseWriter, r *http.Request, next caddyhttp.Handler) error {
-	if !caddysite.SkipOwnRequest(r) {
+	if !site.SkipOwnRequest(r) {
 		h.activity.Serve(h.policy.IdentifyRequest(r.Header).Kind)
 	}
 	robots, err := h.source.Answer(w, r, h.site.OriginOf(r), next.ServeHTTP)
@@ -62,7 +62,7 @@ func (h *Handler) serveRobotsFile(w http.ResponseWriter, r *http.Request, next c
 		return err
 	}
 	if robots.Changed() { // a CDN must not hide a new trap or rule for longer than its grace
-		w = caddysite.CapLifetime(w, h.policy.GracePeriod())
+		w = site.CapLifetime(w, h.policy.GracePeriod())
 	}
 	serve := caddyhttp.HandlerFunc(func(w http.ResponseWriter, r *http.Request) error {
 		robots.ServeHTTP(w, r)

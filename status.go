@@ -5,16 +5,16 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/caddyrobotsenforce/caddy-robots-enforce/internal/adminapi"
 	"github.com/caddyrobotsenforce/caddy-robots-enforce/internal/agent"
-	"github.com/caddyrobotsenforce/caddy-robots-enforce/internal/capacity"
-	"github.com/caddyrobotsenforce/caddy-robots-enforce/internal/metrics"
-	"github.com/caddyrobotsenforce/caddy-robots-enforce/internal/process"
+	"github.com/caddyrobotsenforce/caddy-robots-enforce/internal/caddyx/metrics"
+	"github.com/caddyrobotsenforce/caddy-robots-enforce/internal/caddyx/process"
+	"github.com/caddyrobotsenforce/caddy-robots-enforce/internal/observe/adminapi"
+	"github.com/caddyrobotsenforce/caddy-robots-enforce/internal/respond/capacity"
 	"github.com/caddyrobotsenforce/caddy-robots-enforce/internal/source"
 	"github.com/caddyrobotsenforce/caddy-robots-enforce/internal/store"
 )
 
-// Status implements caddyadmin.App.
+// Status implements admin.App.
 func (a *app) Status() adminapi.Status {
 	status := adminapi.Status{Files: a.fileStatus(), Stores: []store.Status{}, Warnings: a.warnings.Current()}
 	for _, h := range a.sites() {

@@ -10,9 +10,9 @@ import (
 	"github.com/caddyserver/certmagic"
 	"go.uber.org/zap"
 
-	"github.com/caddyrobotsenforce/caddy-robots-enforce/internal/clientip"
-	"github.com/caddyrobotsenforce/caddy-robots-enforce/internal/process"
-	"github.com/caddyrobotsenforce/caddy-robots-enforce/internal/storage"
+	"github.com/caddyrobotsenforce/caddy-robots-enforce/internal/base/clientip"
+	"github.com/caddyrobotsenforce/caddy-robots-enforce/internal/base/storage"
+	"github.com/caddyrobotsenforce/caddy-robots-enforce/internal/caddyx/process"
 	"github.com/caddyrobotsenforce/caddy-robots-enforce/internal/store"
 	"github.com/caddyrobotsenforce/caddy-robots-enforce/internal/store/redis"
 )
@@ -81,12 +81,12 @@ func emitLifted(address clientip.Network) {
 	process.Emit("lifted", map[string]any{"address": address.String()})
 }
 
-// Stores implements caddyadmin.App.
+// Stores implements admin.App.
 func (a *app) Stores() []store.Store {
 	return a.storesOf(func(h *Handler) bool { return h.store != nil })
 }
 
-// BanStores implements caddyadmin.App.
+// BanStores implements admin.App.
 func (a *app) BanStores() []store.Store {
 	return a.storesOf(func(h *Handler) bool { return h.engine.Bans() && h.Action != actionMonitor })
 }

@@ -25,9 +25,9 @@ var suites = []suite{
 	{".", "Server", "1x"},
 	{".", "Verdict", "300ms"},
 	{"../integration", "Browser", "300ms"},
-	{"../internal/challenge", "Pass", "300ms"},
+	{"../internal/respond/challenge", "Pass", "300ms"},
 	{"../internal/agent", "Identify", "300ms"},
-	{"../internal/tarpit", "Held", "1x"},
+	{"../internal/respond/tarpit", "Held", "1x"},
 	{"../internal/policy", "WorstCase", "300ms"},
 }
 

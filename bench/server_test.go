@@ -16,7 +16,7 @@ import (
 	"testing"
 
 	"github.com/caddyrobotsenforce/caddy-robots-enforce/internal/agent"
-	"github.com/caddyrobotsenforce/caddy-robots-enforce/internal/challenge"
+	"github.com/caddyrobotsenforce/caddy-robots-enforce/internal/respond/challenge"
 	"github.com/caddyrobotsenforce/caddy-robots-enforce/internal/testkit"
 )
 

@@ -10,7 +10,7 @@ import (
 	"testing"
 	"time"
 
-	"github.com/caddyrobotsenforce/caddy-robots-enforce/internal/adminapi"
+	"github.com/caddyrobotsenforce/caddy-robots-enforce/internal/observe/adminapi"
 	"github.com/caddyrobotsenforce/caddy-robots-enforce/internal/testkit"
 )
 

@@ -15,7 +15,7 @@ import (
 	"github.com/caddyserver/caddy/v2"
 
 	"github.com/caddyrobotsenforce/caddy-robots-enforce/internal/audit/report"
-	"github.com/caddyrobotsenforce/caddy-robots-enforce/internal/caddymodel"
+	"github.com/caddyrobotsenforce/caddy-robots-enforce/internal/caddyx/model"
 	"github.com/caddyrobotsenforce/caddy-robots-enforce/internal/cli"
 	"github.com/caddyrobotsenforce/caddy-robots-enforce/internal/testkit"
 	"github.com/caddyrobotsenforce/caddy-robots-enforce/internal/testkit/dnstest"
@@ -183,7 +183,7 @@ func (tr *traffic) judgements() []judgement {
 // predictions returns what audit --config says of each line, as what that adds to the report on the lines before it.
 func (tr *traffic) predictions(directive string) []judgement {
 	tr.write("Caddyfile", tr.caddyfile(behindProxy, agreementSite(directive)))
-	config, err := caddymodel.Load(filepath.Join(tr.dir, "Caddyfile"))
+	config, err := model.Load(filepath.Join(tr.dir, "Caddyfile"))
 	testkit.Must(tr.tb, err)
 	load := func(string) (cli.Config, error) { return config, nil }
 

@@ -14,9 +14,9 @@ import (
 	"github.com/caddyserver/caddy/v2/caddyconfig/httpcaddyfile"
 	"go.uber.org/zap"
 
-	"github.com/caddyrobotsenforce/caddy-robots-enforce/internal/process"
+	"github.com/caddyrobotsenforce/caddy-robots-enforce/internal/caddyx/process"
+	"github.com/caddyrobotsenforce/caddy-robots-enforce/internal/observe/warnings"
 	"github.com/caddyrobotsenforce/caddy-robots-enforce/internal/testkit"
-	"github.com/caddyrobotsenforce/caddy-robots-enforce/internal/warnings"
 )
 
 const trapDirective = "robots_enforce {\n trap /trap\n grace 0\n}"

@@ -16,9 +16,9 @@ import (
 	"github.com/caddyserver/caddy/v2/modules/caddyhttp"
 
 	robotsenforce "github.com/caddyrobotsenforce/caddy-robots-enforce"
-	"github.com/caddyrobotsenforce/caddy-robots-enforce/internal/caddyadmin"
-	"github.com/caddyrobotsenforce/caddy-robots-enforce/internal/capacity"
-	"github.com/caddyrobotsenforce/caddy-robots-enforce/internal/clientip"
+	"github.com/caddyrobotsenforce/caddy-robots-enforce/internal/base/clientip"
+	"github.com/caddyrobotsenforce/caddy-robots-enforce/internal/caddyx/admin"
+	"github.com/caddyrobotsenforce/caddy-robots-enforce/internal/respond/capacity"
 	"github.com/caddyrobotsenforce/caddy-robots-enforce/internal/store"
 )
 
@@ -111,10 +111,10 @@ func BenchmarkBrowser(b *testing.B) {
 		s := newServer(b)
 		s.load("", "http://:PORT {\n"+c.directive+"\n respond /robots.txt `"+privateRules+"`\n respond ok\n}")
 		s.get(gptBot, "/", host("example.com")) // so that there is a copy of the file
-		app, _ := caddy.ActiveContext().App(caddyadmin.AppID)
+		app, _ := caddy.ActiveContext().App(admin.AppID)
 		for i := range c.bans {
 			address := netip.AddrFrom4([4]byte{11, byte(i), byte(i >> 8), byte(i >> 16)})
-			app.(caddyadmin.App).Stores()[0].Ban(clock.Now(), store.Ban{Address: clientip.NetworkOf(address), Reason: store.Trap}, time.Hour)
+			app.(admin.App).Stores()[0].Ban(clock.Now(), store.Ban{Address: clientip.NetworkOf(address), Reason: store.Trap}, time.Hour)
 		}
 		var requests []*http.Request
 		for i := range 1000 {

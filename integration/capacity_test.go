@@ -16,7 +16,7 @@ import (
 
 	"github.com/chromedp/chromedp"
 
-	"github.com/caddyrobotsenforce/caddy-robots-enforce/internal/adminapi"
+	"github.com/caddyrobotsenforce/caddy-robots-enforce/internal/observe/adminapi"
 	"github.com/caddyrobotsenforce/caddy-robots-enforce/internal/testkit"
 	"github.com/caddyrobotsenforce/caddy-robots-enforce/internal/testkit/browsertest"
 )

@@ -25,7 +25,7 @@ import (
 	_ "github.com/caddyserver/caddy/v2/modules/standard"
 
 	_ "github.com/caddyrobotsenforce/caddy-robots-enforce"
-	"github.com/caddyrobotsenforce/caddy-robots-enforce/internal/process"
+	"github.com/caddyrobotsenforce/caddy-robots-enforce/internal/caddyx/process"
 	"github.com/caddyrobotsenforce/caddy-robots-enforce/internal/testkit"
 )
 

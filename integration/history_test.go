@@ -13,7 +13,7 @@ import (
 
 	"github.com/caddyserver/caddy/v2"
 
-	"github.com/caddyrobotsenforce/caddy-robots-enforce/internal/adminapi"
+	"github.com/caddyrobotsenforce/caddy-robots-enforce/internal/observe/adminapi"
 	"github.com/caddyrobotsenforce/caddy-robots-enforce/internal/policy"
 	"github.com/caddyrobotsenforce/caddy-robots-enforce/internal/testkit"
 )

@@ -12,7 +12,7 @@ import (
 	"github.com/caddyserver/caddy/v2"
 	"github.com/caddyserver/caddy/v2/modules/caddyhttp"
 
-	"github.com/caddyrobotsenforce/caddy-robots-enforce/internal/caddysite"
+	"github.com/caddyrobotsenforce/caddy-robots-enforce/internal/caddyx/site"
 	"github.com/caddyrobotsenforce/caddy-robots-enforce/internal/testkit"
 )
 
@@ -83,7 +83,7 @@ func TestOriginOfDoesNotAllocate(t *testing.T) {
 	r.Header.Set("X-Forwarded-Proto", "https")
 	r.Header.Set("X-Forwarded-Host", "www.shop.test")
 	r = caddyhttp.PrepareRequest(r, caddy.NewReplacer(), nil, s.httpServer())
-	site := caddysite.New(caddy.ActiveContext(), s.httpServer(), nil)
+	site := site.New(caddy.ActiveContext(), s.httpServer(), nil)
 	if got := site.OriginOf(r).URL("").String(); got != "https://www.shop.test" {
 		t.Errorf("the origin is %s", got)
 	}

@@ -5,7 +5,7 @@ import (
 	"sync"
 	"unsafe"
 
-	"github.com/caddyrobotsenforce/caddy-robots-enforce/internal/urlpath"
+	"github.com/caddyrobotsenforce/caddy-robots-enforce/internal/base/urlpath"
 )
 
 // Rule is an Allow or Disallow line. The zero Rule stands for "no rule matches", which allows.

@@ -7,8 +7,8 @@ import (
 	"testing"
 	"time"
 
+	"github.com/caddyrobotsenforce/caddy-robots-enforce/internal/base/urlpath"
 	"github.com/caddyrobotsenforce/caddy-robots-enforce/internal/testkit"
-	"github.com/caddyrobotsenforce/caddy-robots-enforce/internal/urlpath"
 	"github.com/caddyrobotsenforce/caddy-robots-enforce/robotstxt"
 )
 

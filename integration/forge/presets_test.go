@@ -17,7 +17,7 @@ import (
 
 var (
 	crawlLimit = flag.Int("crawl", 0, "crawl each application with its preset and without, for at most this many `requests` each")
-	keepPaths  = flag.Bool("keep-paths", false, "with -crawl, write the paths that were found to internal/preset/testdata")
+	keepPaths  = flag.Bool("keep-paths", false, "with -crawl, write the paths that were found to internal/policy/preset/testdata")
 )
 
 // crawlable is a running application.
@@ -59,7 +59,7 @@ func TestACrawlEndsAndReachesTheContent(t *testing.T) {
 			needed := with.waysTo(t, app.content)
 			if *keepPaths {
 				text := presetLine.FindString(app.caddyfile) + "\n" + marked("allowed", needed) + marked("disallowed", sample(with.skipped))
-				home{dir: filepath.Join(testkit.Root(), "internal/preset/testdata")}.write(t, name+".txt", text)
+				home{dir: filepath.Join(testkit.Root(), "internal/policy/preset/testdata")}.write(t, name+".txt", text)
 			}
 			t.Logf("with the preset: %d requests, and %d links left alone", with.requests, len(with.skipped))
 			if t.Failed() {

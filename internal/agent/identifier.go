@@ -9,7 +9,7 @@ import (
 	"fmt"
 	"net/http"
 
-	"github.com/caddyrobotsenforce/caddy-robots-enforce/internal/intern"
+	"github.com/caddyrobotsenforce/caddy-robots-enforce/internal/base/intern"
 )
 
 // maxRead is how much of a header is read, in bytes. Real ones are

@@ -3,11 +3,11 @@ package audit
 import (
 	"strings"
 
+	"github.com/caddyrobotsenforce/caddy-robots-enforce/internal/audit/costs"
+	"github.com/caddyrobotsenforce/caddy-robots-enforce/internal/audit/offline"
 	"github.com/caddyrobotsenforce/caddy-robots-enforce/internal/audit/report"
 	"github.com/caddyrobotsenforce/caddy-robots-enforce/internal/audit/wording"
-	"github.com/caddyrobotsenforce/caddy-robots-enforce/internal/costs"
 	"github.com/caddyrobotsenforce/caddy-robots-enforce/internal/engine"
-	"github.com/caddyrobotsenforce/caddy-robots-enforce/internal/offline"
 )
 
 // The advice on what loads the application.

@@ -7,8 +7,8 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/caddyrobotsenforce/caddy-robots-enforce/internal/pageguard"
-	"github.com/caddyrobotsenforce/caddy-robots-enforce/internal/urlpath"
+	"github.com/caddyrobotsenforce/caddy-robots-enforce/internal/base/urlpath"
+	"github.com/caddyrobotsenforce/caddy-robots-enforce/internal/respond/pageguard"
 )
 
 // This file says what a log shows of the answer to a request. Without a Content-Type, it guesses from the path.

@@ -15,11 +15,11 @@ import (
 	"net/http"
 	"time"
 
-	"github.com/caddyrobotsenforce/caddy-robots-enforce/internal/accesslog"
+	"github.com/caddyrobotsenforce/caddy-robots-enforce/internal/audit/accesslog"
+	"github.com/caddyrobotsenforce/caddy-robots-enforce/internal/audit/offline"
 	"github.com/caddyrobotsenforce/caddy-robots-enforce/internal/audit/probe"
 	"github.com/caddyrobotsenforce/caddy-robots-enforce/internal/audit/report"
-	"github.com/caddyrobotsenforce/caddy-robots-enforce/internal/offline"
-	"github.com/caddyrobotsenforce/caddy-robots-enforce/internal/urlpath"
+	"github.com/caddyrobotsenforce/caddy-robots-enforce/internal/base/urlpath"
 )
 
 // Config says what to hold the logs against, and which of their requests count.

@@ -6,7 +6,7 @@ import (
 	"github.com/cespare/xxhash/v2"
 
 	"github.com/caddyrobotsenforce/caddy-robots-enforce/internal/audit/wording"
-	"github.com/caddyrobotsenforce/caddy-robots-enforce/internal/printable"
+	"github.com/caddyrobotsenforce/caddy-robots-enforce/internal/base/printable"
 )
 
 // An access line is dated when its request arrived if it also has a duration, and else when

@@ -6,9 +6,9 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/caddyrobotsenforce/caddy-robots-enforce/internal/audit/costs"
 	"github.com/caddyrobotsenforce/caddy-robots-enforce/internal/audit/report"
 	"github.com/caddyrobotsenforce/caddy-robots-enforce/internal/audit/wording"
-	"github.com/caddyrobotsenforce/caddy-robots-enforce/internal/costs"
 )
 
 // maxFamilies is how many families a report lists.

@@ -12,14 +12,14 @@ import (
 	"testing"
 	"time"
 
+	"github.com/caddyrobotsenforce/caddy-robots-enforce/internal/audit/offline"
 	"github.com/caddyrobotsenforce/caddy-robots-enforce/internal/audit/probe"
 	"github.com/caddyrobotsenforce/caddy-robots-enforce/internal/audit/report"
-	"github.com/caddyrobotsenforce/caddy-robots-enforce/internal/clientip"
+	"github.com/caddyrobotsenforce/caddy-robots-enforce/internal/base/clientip"
+	"github.com/caddyrobotsenforce/caddy-robots-enforce/internal/base/urlpath"
 	"github.com/caddyrobotsenforce/caddy-robots-enforce/internal/engine"
-	"github.com/caddyrobotsenforce/caddy-robots-enforce/internal/offline"
 	"github.com/caddyrobotsenforce/caddy-robots-enforce/internal/policy"
 	"github.com/caddyrobotsenforce/caddy-robots-enforce/internal/testkit"
-	"github.com/caddyrobotsenforce/caddy-robots-enforce/internal/urlpath"
 )
 
 const (

@@ -6,12 +6,12 @@ import (
 	"sync"
 
 	"github.com/caddyrobotsenforce/caddy-robots-enforce/internal/agent"
+	"github.com/caddyrobotsenforce/caddy-robots-enforce/internal/audit/costs"
 	"github.com/caddyrobotsenforce/caddy-robots-enforce/internal/audit/report"
 	"github.com/caddyrobotsenforce/caddy-robots-enforce/internal/audit/wording"
-	"github.com/caddyrobotsenforce/caddy-robots-enforce/internal/costs"
+	"github.com/caddyrobotsenforce/caddy-robots-enforce/internal/base/urlpath"
 	"github.com/caddyrobotsenforce/caddy-robots-enforce/internal/engine"
 	"github.com/caddyrobotsenforce/caddy-robots-enforce/internal/policy"
-	"github.com/caddyrobotsenforce/caddy-robots-enforce/internal/urlpath"
 )
 
 // load holds what the access lines cost the application.

@@ -9,7 +9,7 @@ import (
 	"testing"
 	"time"
 
-	"github.com/caddyrobotsenforce/caddy-robots-enforce/internal/accesslog"
+	"github.com/caddyrobotsenforce/caddy-robots-enforce/internal/audit/accesslog"
 	"github.com/caddyrobotsenforce/caddy-robots-enforce/internal/audit/report"
 	"github.com/caddyrobotsenforce/caddy-robots-enforce/internal/engine"
 	"github.com/caddyrobotsenforce/caddy-robots-enforce/internal/policy"

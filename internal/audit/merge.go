@@ -8,7 +8,7 @@ import (
 	"slices"
 	"time"
 
-	"github.com/caddyrobotsenforce/caddy-robots-enforce/internal/accesslog"
+	"github.com/caddyrobotsenforce/caddy-robots-enforce/internal/audit/accesslog"
 )
 
 // previewLines is how far into a log its first request is sought.

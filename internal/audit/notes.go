@@ -3,10 +3,10 @@ package audit
 import (
 	"slices"
 
-	"github.com/caddyrobotsenforce/caddy-robots-enforce/internal/accesslog"
+	"github.com/caddyrobotsenforce/caddy-robots-enforce/internal/audit/accesslog"
+	"github.com/caddyrobotsenforce/caddy-robots-enforce/internal/audit/offline"
 	"github.com/caddyrobotsenforce/caddy-robots-enforce/internal/audit/report"
 	"github.com/caddyrobotsenforce/caddy-robots-enforce/internal/audit/wording"
-	"github.com/caddyrobotsenforce/caddy-robots-enforce/internal/offline"
 )
 
 // mostlyProxied reports whether most requests came with a proxy's address.

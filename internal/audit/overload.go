@@ -4,9 +4,9 @@ import (
 	"net/http"
 	"time"
 
-	"github.com/caddyrobotsenforce/caddy-robots-enforce/internal/accesslog"
+	"github.com/caddyrobotsenforce/caddy-robots-enforce/internal/audit/accesslog"
 	"github.com/caddyrobotsenforce/caddy-robots-enforce/internal/audit/report"
-	"github.com/caddyrobotsenforce/caddy-robots-enforce/internal/httpstatus"
+	"github.com/caddyrobotsenforce/caddy-robots-enforce/internal/base/httpstatus"
 )
 
 // What it takes to call a minute overloaded, and a log.

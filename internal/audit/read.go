@@ -7,12 +7,12 @@ import (
 	"net/netip"
 	"slices"
 
-	"github.com/caddyrobotsenforce/caddy-robots-enforce/internal/accesslog"
 	"github.com/caddyrobotsenforce/caddy-robots-enforce/internal/agent"
-	"github.com/caddyrobotsenforce/caddy-robots-enforce/internal/challenge"
-	"github.com/caddyrobotsenforce/caddy-robots-enforce/internal/clientip"
-	"github.com/caddyrobotsenforce/caddy-robots-enforce/internal/offline"
-	"github.com/caddyrobotsenforce/caddy-robots-enforce/internal/urlpath"
+	"github.com/caddyrobotsenforce/caddy-robots-enforce/internal/audit/accesslog"
+	"github.com/caddyrobotsenforce/caddy-robots-enforce/internal/audit/offline"
+	"github.com/caddyrobotsenforce/caddy-robots-enforce/internal/base/clientip"
+	"github.com/caddyrobotsenforce/caddy-robots-enforce/internal/base/urlpath"
+	"github.com/caddyrobotsenforce/caddy-robots-enforce/internal/respond/challenge"
 )
 
 // request is a log's entry with what the audit has learned of it.

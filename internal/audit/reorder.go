@@ -4,7 +4,7 @@ import (
 	"cmp"
 	"slices"
 
-	"github.com/caddyrobotsenforce/caddy-robots-enforce/internal/accesslog"
+	"github.com/caddyrobotsenforce/caddy-robots-enforce/internal/audit/accesslog"
 )
 
 // What a request and each of its header fields take beside the line's text, in bytes.

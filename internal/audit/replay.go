@@ -6,13 +6,13 @@ import (
 	"net/netip"
 	"time"
 
-	"github.com/caddyrobotsenforce/caddy-robots-enforce/internal/accesslog"
 	"github.com/caddyrobotsenforce/caddy-robots-enforce/internal/agent"
+	"github.com/caddyrobotsenforce/caddy-robots-enforce/internal/audit/accesslog"
+	"github.com/caddyrobotsenforce/caddy-robots-enforce/internal/audit/offline"
+	"github.com/caddyrobotsenforce/caddy-robots-enforce/internal/base/urlpath"
 	"github.com/caddyrobotsenforce/caddy-robots-enforce/internal/engine"
-	"github.com/caddyrobotsenforce/caddy-robots-enforce/internal/offline"
 	"github.com/caddyrobotsenforce/caddy-robots-enforce/internal/policy"
 	"github.com/caddyrobotsenforce/caddy-robots-enforce/internal/store"
-	"github.com/caddyrobotsenforce/caddy-robots-enforce/internal/urlpath"
 )
 
 // jitter is how far times may step back by rounding alone.

@@ -10,7 +10,7 @@ import (
 
 	"github.com/caddyrobotsenforce/caddy-robots-enforce/internal/audit/report"
 	"github.com/caddyrobotsenforce/caddy-robots-enforce/internal/audit/wording"
-	"github.com/caddyrobotsenforce/caddy-robots-enforce/internal/clientip"
+	"github.com/caddyrobotsenforce/caddy-robots-enforce/internal/base/clientip"
 	"github.com/caddyrobotsenforce/caddy-robots-enforce/internal/policy"
 )
 

@@ -6,13 +6,13 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/caddyrobotsenforce/caddy-robots-enforce/internal/accesslog"
 	"github.com/caddyrobotsenforce/caddy-robots-enforce/internal/agent"
+	"github.com/caddyrobotsenforce/caddy-robots-enforce/internal/audit/accesslog"
+	"github.com/caddyrobotsenforce/caddy-robots-enforce/internal/audit/costs"
+	"github.com/caddyrobotsenforce/caddy-robots-enforce/internal/audit/offline"
 	"github.com/caddyrobotsenforce/caddy-robots-enforce/internal/audit/report"
 	"github.com/caddyrobotsenforce/caddy-robots-enforce/internal/audit/wording"
-	"github.com/caddyrobotsenforce/caddy-robots-enforce/internal/costs"
 	"github.com/caddyrobotsenforce/caddy-robots-enforce/internal/engine"
-	"github.com/caddyrobotsenforce/caddy-robots-enforce/internal/offline"
 	"github.com/caddyrobotsenforce/caddy-robots-enforce/internal/policy"
 )
 

@@ -16,11 +16,11 @@ import (
 	"github.com/spf13/pflag"
 	"golang.org/x/term"
 
-	"github.com/caddyrobotsenforce/caddy-robots-enforce/internal/accesslog"
 	"github.com/caddyrobotsenforce/caddy-robots-enforce/internal/audit"
+	"github.com/caddyrobotsenforce/caddy-robots-enforce/internal/audit/accesslog"
 	"github.com/caddyrobotsenforce/caddy-robots-enforce/internal/audit/probe"
 	"github.com/caddyrobotsenforce/caddy-robots-enforce/internal/audit/report"
-	"github.com/caddyrobotsenforce/caddy-robots-enforce/internal/printable"
+	"github.com/caddyrobotsenforce/caddy-robots-enforce/internal/base/printable"
 )
 
 const (

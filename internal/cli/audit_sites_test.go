@@ -14,7 +14,7 @@ import (
 
 	"github.com/caddyrobotsenforce/caddy-robots-enforce/internal/audit/report"
 	"github.com/caddyrobotsenforce/caddy-robots-enforce/internal/policy"
-	"github.com/caddyrobotsenforce/caddy-robots-enforce/internal/preset"
+	"github.com/caddyrobotsenforce/caddy-robots-enforce/internal/policy/preset"
 	"github.com/caddyrobotsenforce/caddy-robots-enforce/internal/testkit"
 )
 

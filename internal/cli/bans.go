@@ -10,8 +10,8 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/caddyrobotsenforce/caddy-robots-enforce/internal/adminapi"
-	"github.com/caddyrobotsenforce/caddy-robots-enforce/internal/clientip"
+	"github.com/caddyrobotsenforce/caddy-robots-enforce/internal/base/clientip"
+	"github.com/caddyrobotsenforce/caddy-robots-enforce/internal/observe/adminapi"
 )
 
 func bansCommand(admin Admin) *cobra.Command {

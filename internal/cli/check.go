@@ -16,14 +16,14 @@ import (
 	"golang.org/x/net/http/httpguts"
 
 	"github.com/caddyrobotsenforce/caddy-robots-enforce/internal/agent"
-	"github.com/caddyrobotsenforce/caddy-robots-enforce/internal/challenge"
-	"github.com/caddyrobotsenforce/caddy-robots-enforce/internal/clientip"
+	"github.com/caddyrobotsenforce/caddy-robots-enforce/internal/audit/offline"
+	"github.com/caddyrobotsenforce/caddy-robots-enforce/internal/base/clientip"
+	"github.com/caddyrobotsenforce/caddy-robots-enforce/internal/base/printable"
+	"github.com/caddyrobotsenforce/caddy-robots-enforce/internal/base/urlpath"
 	"github.com/caddyrobotsenforce/caddy-robots-enforce/internal/engine"
-	"github.com/caddyrobotsenforce/caddy-robots-enforce/internal/offline"
 	"github.com/caddyrobotsenforce/caddy-robots-enforce/internal/policy"
-	"github.com/caddyrobotsenforce/caddy-robots-enforce/internal/printable"
+	"github.com/caddyrobotsenforce/caddy-robots-enforce/internal/respond/challenge"
 	"github.com/caddyrobotsenforce/caddy-robots-enforce/internal/store"
-	"github.com/caddyrobotsenforce/caddy-robots-enforce/internal/urlpath"
 )
 
 // checkAddress is where a checked request comes from. The range is kept for documentation, so no config means it.

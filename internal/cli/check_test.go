@@ -8,11 +8,11 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/caddyrobotsenforce/caddy-robots-enforce/internal/audit/offline"
+	"github.com/caddyrobotsenforce/caddy-robots-enforce/internal/base/urlpath"
 	"github.com/caddyrobotsenforce/caddy-robots-enforce/internal/engine"
-	"github.com/caddyrobotsenforce/caddy-robots-enforce/internal/offline"
 	"github.com/caddyrobotsenforce/caddy-robots-enforce/internal/policy"
 	"github.com/caddyrobotsenforce/caddy-robots-enforce/internal/testkit"
-	"github.com/caddyrobotsenforce/caddy-robots-enforce/internal/urlpath"
 )
 
 func runCommand(stdin string, args ...string) (status int, stdout, stderr string) {

@@ -11,9 +11,9 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/caddyrobotsenforce/caddy-robots-enforce/internal/base/printable"
 	"github.com/caddyrobotsenforce/caddy-robots-enforce/internal/policy"
-	"github.com/caddyrobotsenforce/caddy-robots-enforce/internal/preset"
-	"github.com/caddyrobotsenforce/caddy-robots-enforce/internal/printable"
+	"github.com/caddyrobotsenforce/caddy-robots-enforce/internal/policy/preset"
 )
 
 // The exit statuses.

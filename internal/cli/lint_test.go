@@ -10,7 +10,7 @@ import (
 	"testing"
 
 	"github.com/caddyrobotsenforce/caddy-robots-enforce/internal/policy"
-	"github.com/caddyrobotsenforce/caddy-robots-enforce/internal/preset"
+	"github.com/caddyrobotsenforce/caddy-robots-enforce/internal/policy/preset"
 	"github.com/caddyrobotsenforce/caddy-robots-enforce/internal/testkit"
 )
 

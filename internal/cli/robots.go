@@ -9,8 +9,8 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/caddyrobotsenforce/caddy-robots-enforce/internal/base/printable"
 	"github.com/caddyrobotsenforce/caddy-robots-enforce/internal/policy"
-	"github.com/caddyrobotsenforce/caddy-robots-enforce/internal/printable"
 	"github.com/caddyrobotsenforce/caddy-robots-enforce/internal/source"
 	"github.com/caddyrobotsenforce/caddy-robots-enforce/robotstxt"
 )

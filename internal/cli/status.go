@@ -11,7 +11,7 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/caddyrobotsenforce/caddy-robots-enforce/internal/adminapi"
+	"github.com/caddyrobotsenforce/caddy-robots-enforce/internal/observe/adminapi"
 	"github.com/caddyrobotsenforce/caddy-robots-enforce/internal/policy"
 )
 

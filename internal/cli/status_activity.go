@@ -9,7 +9,7 @@ import (
 	"strings"
 	"time"
 
-	"github.com/caddyrobotsenforce/caddy-robots-enforce/internal/adminapi"
+	"github.com/caddyrobotsenforce/caddy-robots-enforce/internal/observe/adminapi"
 )
 
 // writeActivity writes up to three tables. An empty row ends a table, so that each has its own column widths.

@@ -5,11 +5,11 @@ import (
 	"testing"
 	"time"
 
-	"github.com/caddyrobotsenforce/caddy-robots-enforce/internal/clientip"
+	"github.com/caddyrobotsenforce/caddy-robots-enforce/internal/base/clientip"
+	"github.com/caddyrobotsenforce/caddy-robots-enforce/internal/base/urlpath"
 	"github.com/caddyrobotsenforce/caddy-robots-enforce/internal/policy"
 	"github.com/caddyrobotsenforce/caddy-robots-enforce/internal/source"
 	"github.com/caddyrobotsenforce/caddy-robots-enforce/internal/store"
-	"github.com/caddyrobotsenforce/caddy-robots-enforce/internal/urlpath"
 )
 
 var (

@@ -5,7 +5,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/caddyrobotsenforce/caddy-robots-enforce/internal/urlpath"
+	"github.com/caddyrobotsenforce/caddy-robots-enforce/internal/base/urlpath"
 )
 
 // This file holds the signs that a request is a program's call, and not a crawl.

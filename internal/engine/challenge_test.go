@@ -4,9 +4,9 @@ import (
 	"net/netip"
 	"testing"
 
+	"github.com/caddyrobotsenforce/caddy-robots-enforce/internal/base/urlpath"
 	"github.com/caddyrobotsenforce/caddy-robots-enforce/internal/policy"
 	"github.com/caddyrobotsenforce/caddy-robots-enforce/internal/testkit"
-	"github.com/caddyrobotsenforce/caddy-robots-enforce/internal/urlpath"
 )
 
 func safari(version string) string {

@@ -4,7 +4,7 @@ import (
 	"context"
 
 	"github.com/caddyrobotsenforce/caddy-robots-enforce/internal/agent"
-	"github.com/caddyrobotsenforce/caddy-robots-enforce/internal/clientip"
+	"github.com/caddyrobotsenforce/caddy-robots-enforce/internal/base/clientip"
 )
 
 // byCrawlDelay refuses a request that comes sooner than its Crawl-delay allows.

@@ -7,8 +7,8 @@ import (
 	"time"
 
 	"github.com/caddyrobotsenforce/caddy-robots-enforce/internal/agent"
-	"github.com/caddyrobotsenforce/caddy-robots-enforce/internal/capacity"
-	"github.com/caddyrobotsenforce/caddy-robots-enforce/internal/urlpath"
+	"github.com/caddyrobotsenforce/caddy-robots-enforce/internal/base/urlpath"
+	"github.com/caddyrobotsenforce/caddy-robots-enforce/internal/respond/capacity"
 )
 
 // This file is the rules of capacity: where a request that passes waits, for how long, and what it gets if it waits in vain.

@@ -7,8 +7,8 @@ import (
 	"testing"
 	"time"
 
-	"github.com/caddyrobotsenforce/caddy-robots-enforce/internal/capacity"
 	"github.com/caddyrobotsenforce/caddy-robots-enforce/internal/policy"
+	"github.com/caddyrobotsenforce/caddy-robots-enforce/internal/respond/capacity"
 )
 
 func TestLanes(t *testing.T) {

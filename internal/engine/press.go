@@ -4,7 +4,7 @@ import (
 	"hash/crc32"
 	"time"
 
-	"github.com/caddyrobotsenforce/caddy-robots-enforce/internal/clientip"
+	"github.com/caddyrobotsenforce/caddy-robots-enforce/internal/base/clientip"
 )
 
 // A browser without cookies has no proof beyond one page. So the engine remembers the presses that concern a ban.

@@ -5,7 +5,7 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/caddyrobotsenforce/caddy-robots-enforce/internal/preset"
+	"github.com/caddyrobotsenforce/caddy-robots-enforce/internal/policy/preset"
 )
 
 var ownTexts = []string{

@@ -5,7 +5,7 @@ import (
 	"crypto/sha256"
 	"slices"
 
-	"github.com/caddyrobotsenforce/caddy-robots-enforce/internal/intern"
+	"github.com/caddyrobotsenforce/caddy-robots-enforce/internal/base/intern"
 	"github.com/caddyrobotsenforce/caddy-robots-enforce/robotstxt"
 )
 

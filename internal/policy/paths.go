@@ -4,7 +4,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/caddyrobotsenforce/caddy-robots-enforce/internal/urlpath"
+	"github.com/caddyrobotsenforce/caddy-robots-enforce/internal/base/urlpath"
 )
 
 const wellKnown = "/.well-known/"

@@ -12,8 +12,8 @@ import (
 	"unicode"
 
 	"github.com/caddyrobotsenforce/caddy-robots-enforce/internal/agent"
-	"github.com/caddyrobotsenforce/caddy-robots-enforce/internal/preset"
-	"github.com/caddyrobotsenforce/caddy-robots-enforce/internal/urlpath"
+	"github.com/caddyrobotsenforce/caddy-robots-enforce/internal/base/urlpath"
+	"github.com/caddyrobotsenforce/caddy-robots-enforce/internal/policy/preset"
 )
 
 // Config holds the options that bear on a decision, as the operator wrote them.

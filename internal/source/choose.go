@@ -4,7 +4,7 @@ import (
 	"context"
 	"time"
 
-	"github.com/caddyrobotsenforce/caddy-robots-enforce/internal/urlpath"
+	"github.com/caddyrobotsenforce/caddy-robots-enforce/internal/base/urlpath"
 )
 
 // choose returns the entry whose copy applies to an origin, and its state once the need is met.

@@ -5,8 +5,8 @@ import (
 	"sync/atomic"
 	"time"
 
+	"github.com/caddyrobotsenforce/caddy-robots-enforce/internal/base/urlpath"
 	"github.com/caddyrobotsenforce/caddy-robots-enforce/internal/source/history"
-	"github.com/caddyrobotsenforce/caddy-robots-enforce/internal/urlpath"
 )
 
 // entry is what one Source knows of one origin. A watched file has one too, which stands for any origin.

@@ -9,7 +9,7 @@ import (
 	"testing/synctest"
 	"time"
 
-	"github.com/caddyrobotsenforce/caddy-robots-enforce/internal/storage"
+	"github.com/caddyrobotsenforce/caddy-robots-enforce/internal/base/storage"
 	"github.com/caddyrobotsenforce/caddy-robots-enforce/internal/testkit"
 )
 

@@ -7,8 +7,8 @@ import (
 	"sync"
 	"time"
 
+	"github.com/caddyrobotsenforce/caddy-robots-enforce/internal/base/urlpath"
 	"github.com/caddyrobotsenforce/caddy-robots-enforce/internal/source/sieve"
-	"github.com/caddyrobotsenforce/caddy-robots-enforce/internal/urlpath"
 )
 
 // maxBytes bounds the memory of the hosts that no config names.

@@ -9,9 +9,9 @@ import (
 	"go.uber.org/zap"
 	"golang.org/x/time/rate"
 
+	"github.com/caddyrobotsenforce/caddy-robots-enforce/internal/base/storage"
+	"github.com/caddyrobotsenforce/caddy-robots-enforce/internal/base/timeout"
 	"github.com/caddyrobotsenforce/caddy-robots-enforce/internal/source/history"
-	"github.com/caddyrobotsenforce/caddy-robots-enforce/internal/storage"
-	"github.com/caddyrobotsenforce/caddy-robots-enforce/internal/timeout"
 )
 
 // Manager is what the Sources of one config share.

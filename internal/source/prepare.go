@@ -10,7 +10,7 @@ import (
 	"regexp"
 	"sync"
 
-	"github.com/caddyrobotsenforce/caddy-robots-enforce/internal/intern"
+	"github.com/caddyrobotsenforce/caddy-robots-enforce/internal/base/intern"
 	"github.com/caddyrobotsenforce/caddy-robots-enforce/internal/policy"
 	"github.com/caddyrobotsenforce/caddy-robots-enforce/internal/source/fetch"
 	"github.com/caddyrobotsenforce/caddy-robots-enforce/robotstxt"

@@ -6,7 +6,7 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/caddyrobotsenforce/caddy-robots-enforce/internal/preset"
+	"github.com/caddyrobotsenforce/caddy-robots-enforce/internal/policy/preset"
 )
 
 const searchPage = "/?s=loom"

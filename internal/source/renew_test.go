@@ -9,8 +9,8 @@ import (
 	"testing/synctest"
 	"time"
 
+	"github.com/caddyrobotsenforce/caddy-robots-enforce/internal/base/urlpath"
 	"github.com/caddyrobotsenforce/caddy-robots-enforce/internal/testkit"
-	"github.com/caddyrobotsenforce/caddy-robots-enforce/internal/urlpath"
 	"github.com/caddyrobotsenforce/caddy-robots-enforce/robotstxt"
 )
 

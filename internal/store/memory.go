@@ -9,9 +9,9 @@ import (
 
 	"go.uber.org/zap"
 
-	"github.com/caddyrobotsenforce/caddy-robots-enforce/internal/clientip"
+	"github.com/caddyrobotsenforce/caddy-robots-enforce/internal/base/clientip"
+	"github.com/caddyrobotsenforce/caddy-robots-enforce/internal/base/timeout"
 	"github.com/caddyrobotsenforce/caddy-robots-enforce/internal/store/internal/ledger"
-	"github.com/caddyrobotsenforce/caddy-robots-enforce/internal/timeout"
 )
 
 // Memory is the [Store] of a single node.

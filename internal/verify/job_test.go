@@ -16,7 +16,7 @@ import (
 	"go.uber.org/zap/zaptest/observer"
 
 	"github.com/caddyrobotsenforce/caddy-robots-enforce/internal/agent"
-	"github.com/caddyrobotsenforce/caddy-robots-enforce/internal/storage"
+	"github.com/caddyrobotsenforce/caddy-robots-enforce/internal/base/storage"
 	"github.com/caddyrobotsenforce/caddy-robots-enforce/internal/testkit"
 )
 

@@ -8,7 +8,7 @@ import (
 	"time"
 
 	"github.com/caddyrobotsenforce/caddy-robots-enforce/internal/agent"
-	"github.com/caddyrobotsenforce/caddy-robots-enforce/internal/storage"
+	"github.com/caddyrobotsenforce/caddy-robots-enforce/internal/base/storage"
 	"github.com/caddyrobotsenforce/caddy-robots-enforce/internal/testkit"
 )
 

@@ -13,7 +13,7 @@ import (
 	"golang.org/x/text/encoding/unicode"
 	"golang.org/x/text/transform"
 
-	"github.com/caddyrobotsenforce/caddy-robots-enforce/internal/clientip"
+	"github.com/caddyrobotsenforce/caddy-robots-enforce/internal/base/clientip"
 )
 
 // No crawler has more than this. A wider prefix would verify a good part of the internet.

@@ -16,7 +16,7 @@ import (
 	"golang.org/x/time/rate"
 
 	"github.com/caddyrobotsenforce/caddy-robots-enforce/internal/agent"
-	"github.com/caddyrobotsenforce/caddy-robots-enforce/internal/clientip"
+	"github.com/caddyrobotsenforce/caddy-robots-enforce/internal/base/clientip"
 )
 
 const (

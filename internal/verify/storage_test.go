@@ -5,7 +5,7 @@ import (
 	"os"
 	"testing"
 
-	"github.com/caddyrobotsenforce/caddy-robots-enforce/internal/storage"
+	"github.com/caddyrobotsenforce/caddy-robots-enforce/internal/base/storage"
 	"github.com/caddyrobotsenforce/caddy-robots-enforce/internal/testkit"
 )
 

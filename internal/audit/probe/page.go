@@ -9,7 +9,7 @@ import (
 
 	"golang.org/x/net/html"
 
-	"github.com/caddyrobotsenforce/caddy-robots-enforce/internal/costs"
+	"github.com/caddyrobotsenforce/caddy-robots-enforce/internal/audit/costs"
 )
 
 // A response is an answer, read to its end, with what it says to search engines.

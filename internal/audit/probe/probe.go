@@ -12,9 +12,9 @@ import (
 	"strings"
 	"time"
 
+	"github.com/caddyrobotsenforce/caddy-robots-enforce/internal/audit/costs"
 	"github.com/caddyrobotsenforce/caddy-robots-enforce/internal/audit/wording"
-	"github.com/caddyrobotsenforce/caddy-robots-enforce/internal/costs"
-	"github.com/caddyrobotsenforce/caddy-robots-enforce/internal/printable"
+	"github.com/caddyrobotsenforce/caddy-robots-enforce/internal/base/printable"
 )
 
 const (

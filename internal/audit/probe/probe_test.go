@@ -11,7 +11,7 @@ import (
 	"testing"
 	"time"
 
-	"github.com/caddyrobotsenforce/caddy-robots-enforce/internal/costs"
+	"github.com/caddyrobotsenforce/caddy-robots-enforce/internal/audit/costs"
 	"github.com/caddyrobotsenforce/caddy-robots-enforce/internal/testkit"
 )
 

@@ -7,7 +7,7 @@ import (
 	"strings"
 	"time"
 
-	"github.com/caddyrobotsenforce/caddy-robots-enforce/internal/printable"
+	"github.com/caddyrobotsenforce/caddy-robots-enforce/internal/base/printable"
 )
 
 // WriteCSV writes one row for each bot. The columns are a public format.

@@ -9,7 +9,7 @@ import (
 	"unicode/utf8"
 
 	"github.com/caddyrobotsenforce/caddy-robots-enforce/internal/audit/wording"
-	"github.com/caddyrobotsenforce/caddy-robots-enforce/internal/printable"
+	"github.com/caddyrobotsenforce/caddy-robots-enforce/internal/base/printable"
 )
 
 // How much of a report fits a terminal.

@@ -9,9 +9,9 @@ import (
 	"sync/atomic"
 	"time"
 
-	"github.com/caddyrobotsenforce/caddy-robots-enforce/internal/printable"
-	"github.com/caddyrobotsenforce/caddy-robots-enforce/internal/timeout"
-	"github.com/caddyrobotsenforce/caddy-robots-enforce/internal/urlpath"
+	"github.com/caddyrobotsenforce/caddy-robots-enforce/internal/base/printable"
+	"github.com/caddyrobotsenforce/caddy-robots-enforce/internal/base/timeout"
+	"github.com/caddyrobotsenforce/caddy-robots-enforce/internal/base/urlpath"
 )
 
 const (

@@ -9,7 +9,7 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/caddyrobotsenforce/caddy-robots-enforce/internal/urlpath"
+	"github.com/caddyrobotsenforce/caddy-robots-enforce/internal/base/urlpath"
 )
 
 // site serves shop.test and intranet.test.

@@ -13,8 +13,8 @@ import (
 
 	"go.uber.org/zap"
 
-	"github.com/caddyrobotsenforce/caddy-robots-enforce/internal/storage"
-	"github.com/caddyrobotsenforce/caddy-robots-enforce/internal/timeout"
+	"github.com/caddyrobotsenforce/caddy-robots-enforce/internal/base/storage"
+	"github.com/caddyrobotsenforce/caddy-robots-enforce/internal/base/timeout"
 )
 
 const (

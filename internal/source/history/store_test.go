@@ -11,8 +11,8 @@ import (
 
 	"go.uber.org/zap"
 
+	"github.com/caddyrobotsenforce/caddy-robots-enforce/internal/base/storage"
 	"github.com/caddyrobotsenforce/caddy-robots-enforce/internal/source/fetch"
-	"github.com/caddyrobotsenforce/caddy-robots-enforce/internal/storage"
 	"github.com/caddyrobotsenforce/caddy-robots-enforce/internal/testkit"
 )
 

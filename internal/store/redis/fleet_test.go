@@ -10,7 +10,7 @@ import (
 
 	goredis "github.com/redis/go-redis/v9"
 
-	"github.com/caddyrobotsenforce/caddy-robots-enforce/internal/clientip"
+	"github.com/caddyrobotsenforce/caddy-robots-enforce/internal/base/clientip"
 	"github.com/caddyrobotsenforce/caddy-robots-enforce/internal/store/internal/ledger"
 	"github.com/caddyrobotsenforce/caddy-robots-enforce/internal/store/internal/storetest"
 	"github.com/caddyrobotsenforce/caddy-robots-enforce/internal/testkit"

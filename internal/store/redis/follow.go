@@ -3,8 +3,8 @@ package redis
 import (
 	"context"
 
+	"github.com/caddyrobotsenforce/caddy-robots-enforce/internal/base/timeout"
 	"github.com/caddyrobotsenforce/caddy-robots-enforce/internal/store/internal/ledger"
-	"github.com/caddyrobotsenforce/caddy-robots-enforce/internal/timeout"
 )
 
 // initClock waits until it has learnt the server's time, and reports false if ctx ends first.

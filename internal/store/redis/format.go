@@ -3,7 +3,7 @@ package redis
 import (
 	"encoding/json"
 
-	"github.com/caddyrobotsenforce/caddy-robots-enforce/internal/clientip"
+	"github.com/caddyrobotsenforce/caddy-robots-enforce/internal/base/clientip"
 	"github.com/caddyrobotsenforce/caddy-robots-enforce/internal/store/internal/ledger"
 )
 

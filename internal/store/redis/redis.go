@@ -11,9 +11,9 @@ import (
 
 	"go.uber.org/zap"
 
+	"github.com/caddyrobotsenforce/caddy-robots-enforce/internal/base/timeout"
 	"github.com/caddyrobotsenforce/caddy-robots-enforce/internal/store"
 	"github.com/caddyrobotsenforce/caddy-robots-enforce/internal/store/internal/ledger"
-	"github.com/caddyrobotsenforce/caddy-robots-enforce/internal/timeout"
 )
 
 const (

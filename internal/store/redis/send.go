@@ -4,10 +4,10 @@ import (
 	"context"
 	"time"
 
-	"github.com/caddyrobotsenforce/caddy-robots-enforce/internal/clientip"
+	"github.com/caddyrobotsenforce/caddy-robots-enforce/internal/base/clientip"
+	"github.com/caddyrobotsenforce/caddy-robots-enforce/internal/base/timeout"
 	"github.com/caddyrobotsenforce/caddy-robots-enforce/internal/store"
 	"github.com/caddyrobotsenforce/caddy-robots-enforce/internal/store/internal/ledger"
-	"github.com/caddyrobotsenforce/caddy-robots-enforce/internal/timeout"
 )
 
 // strike is on its way to the fleet's count.

@@ -1,6 +1,6 @@
 package ledger
 
-import "github.com/caddyrobotsenforce/caddy-robots-enforce/internal/clientip"
+import "github.com/caddyrobotsenforce/caddy-robots-enforce/internal/base/clientip"
 
 // Event is what an entry records.
 type Event uint8

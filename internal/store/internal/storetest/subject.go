@@ -13,7 +13,7 @@ import (
 	"go.uber.org/zap"
 	"go.uber.org/zap/zaptest/observer"
 
-	"github.com/caddyrobotsenforce/caddy-robots-enforce/internal/clientip"
+	"github.com/caddyrobotsenforce/caddy-robots-enforce/internal/base/clientip"
 	"github.com/caddyrobotsenforce/caddy-robots-enforce/internal/store"
 	"github.com/caddyrobotsenforce/caddy-robots-enforce/internal/testkit"
 )
