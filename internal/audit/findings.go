@@ -59,7 +59,7 @@ func analyzeCosts(config *Config, in *input, c *counter) *costs.Result {
 	if in.admitted.accessLines() == 0 {
 		for _, b := range c.tally.bots {
 			for _, item := range b.violating.paths.sorted(byValue) {
-				c.load.costs.Add(&costs.Request{Target: item.Value, Bot: cmp.Or(b.name, other), Traits: costs.Traits{Stopped: true}})
+				c.load.costs.Add(&costs.Request{Target: item.Value, Bot: cmp.Or(b.Name, other), Traits: costs.Traits{Stopped: true}})
 			}
 		}
 	}

@@ -42,19 +42,16 @@ type botID struct {
 	spoofed bool
 }
 
+// A bot is counted straight into the fields of its report, as far as those are plain sums.
 type bot struct {
-	botID
-	operator          string
+	client
 	userAgents, hosts sample
 	seen, violated    span
 	violations        series
+	byReason          map[engine.Reason]int64
+	delayBreaches     int64 // by replay
+	disallowedBytes   int64
 
-	requests, disallowed, graceRefusals int64
-	byReason                            map[engine.Reason]int64
-	delayBreaches                       int64 // by replay
-	disallowedBytes                     int64
-
-	answers                           answers
 	mayBeShutOut                      bool // the handler refused it a path that the file allows
 	known, inAccessLog, fetchedRobots bool
 	violating, tooSoon                requestLists
@@ -71,8 +68,8 @@ type answers struct {
 
 // mayBeOwn reports whether the client could be one of the site's own programs or of its users'.
 func (b *bot) mayBeOwn() bool {
-	isStranger := b.kind == agent.Crawler && !b.known
-	return !b.spoofed && (b.kind == agent.Script || isStranger)
+	isStranger := b.Kind == agent.Crawler && !b.known
+	return !b.Spoofed && (b.Kind == agent.Script || isStranger)
 }
 
 type ruleID struct{ group, text string }
@@ -123,10 +120,10 @@ func (t *tally) bot(site *offline.Site, id botID, operator string) *bot {
 	}
 	if t.bots[id] == nil {
 		id.name = strings.Clone(id.name)
+		operator = strings.Clone(wording.Clip(operator, maxName))
 		t.bots[id] = &bot{
-			botID:       id,
+			client:      client{Bot: report.Bot{Name: id.name, Kind: id.kind, Spoofed: id.spoofed, Operator: operator}},
 			known:       known,
-			operator:    strings.Clone(wording.Clip(operator, maxName)),
 			byReason:    map[engine.Reason]int64{},
 			violating:   t.tops.newRequestLists(),
 			tooSoon:     t.tops.newRequestLists(),
@@ -164,15 +161,15 @@ func (t *tally) count(o *item) {
 		return
 	}
 
-	b.requests++
+	b.Requests++
 	b.seen.extend(o.Time.Unix())
 	b.userAgents.add(o.UserAgent)
 	b.hosts.add(o.origin.Host)
 	if o.disallowed {
-		b.disallowed++
+		b.DisallowedRequests++
 	}
 	if o.grace {
-		b.graceRefusals++
+		b.GraceRefusals++
 	}
 	switch {
 	case o.reason != engine.NoReason:
@@ -226,7 +223,7 @@ func (t *tally) countAnswer(o *item) {
 		if !o.ruling.Named && !o.isRefused() && o.excuse == engine.NoExcuse {
 			b.answers.allowedUnnamed++
 		}
-		if isToolOrApp(b.kind) && o.gotPage() {
+		if isToolOrApp(b.Kind) && o.gotPage() {
 			b.answers.allowedPages++
 		}
 	case !o.isRefused():
@@ -250,7 +247,7 @@ func (t *tally) report(families *costs.Result) (r *report.Report, clients []clie
 	r.FirstSeen, r.LastSeen = t.timeline.span.times()
 	r.Timeline = t.timeline.report(&t.violations)
 	for _, b := range t.bots {
-		if b.requests > 0 {
+		if b.Requests > 0 {
 			c := b.report(families)
 			c.Timeline = t.timeline.countsOf(&b.violations)
 			clients = append(clients, c)
@@ -285,27 +282,16 @@ func (t *tally) report(families *costs.Result) (r *report.Report, clients []clie
 }
 
 func (b *bot) report(families *costs.Result) client {
-	r := client{answers: b.answers}
-	r.Bot = report.Bot{
-		Name:               b.name,
-		Kind:               b.kind,
-		Operator:           b.operator,
-		Spoofed:            b.spoofed,
-		Requests:           b.requests,
-		DisallowedRequests: b.disallowed,
-		// The replay finds again the breaches that the handler logged.
-		CrawlDelayBreaches: max(b.delayBreaches, b.byReason[engine.CrawlDelay]),
-
-		Reasons:     []report.Count{},
-		TopLists:    b.violating.report(families),
-		Approximate: b.violating.isApproximate() || b.tooSoon.isApproximate() || b.passedPaths.forgotten > 0,
-		UserAgents:  append([]string{}, b.userAgents.values...),
-
-		Hosts:         b.hosts.String(),
-		GraceRefusals: b.graceRefusals,
-		PassedPaths:   b.passedPaths.reportFamilies(families),
-		Spare:         spareLine(b.name),
-	}
+	r := b.client
+	// The replay finds again the breaches that the handler logged.
+	r.CrawlDelayBreaches = max(b.delayBreaches, b.byReason[engine.CrawlDelay])
+	r.Reasons = []report.Count{}
+	r.TopLists = b.violating.report(families)
+	r.Approximate = b.violating.isApproximate() || b.tooSoon.isApproximate() || b.passedPaths.forgotten > 0
+	r.UserAgents = append([]string{}, b.userAgents.values...)
+	r.Hosts = b.hosts.String()
+	r.PassedPaths = b.passedPaths.reportFamilies(families)
+	r.Spare = spareLine(b.Name)
 	if paths := b.violating.paths.report(); len(paths) > 0 {
 		r.topPath = paths[0]
 	}
