@@ -1,7 +1,6 @@
 package audit
 
 import (
-	"net/url"
 	"strings"
 	"sync"
 
@@ -88,8 +87,7 @@ func (r *request) claimsOwnLink() bool {
 	if r.Host == "" { // the log does not say what the site is called
 		return !costs.IsSearchEngine(referer)
 	}
-	u, err := url.Parse(referer)
-	return err == nil && urlpath.Host(u.Host) == r.origin.Host
+	return urlpath.HostOfURL(referer) == r.origin.Host
 }
 
 func (l *load) predict(o *outcome) {

@@ -1,7 +1,6 @@
 package engine
 
 import (
-	"net/url"
 	"slices"
 	"strings"
 
@@ -78,13 +77,7 @@ func (r *Request) hasLanguage() bool {
 }
 
 // referrer returns the host in Referer, or "".
-func (r *Request) referrer() string {
-	u, err := url.Parse(r.header("Referer"))
-	if err != nil {
-		return ""
-	}
-	return urlpath.Host(u.Host)
-}
+func (r *Request) referrer() string { return urlpath.HostOfURL(r.header("Referer")) }
 
 func (r *Request) hasOwnReferrer() bool {
 	host := r.referrer()

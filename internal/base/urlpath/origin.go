@@ -118,6 +118,15 @@ func Host(header string) string {
 	return plainName(name)
 }
 
+// HostOfURL is [Host] for a whole URL, such as a Referer. It returns "" if that names no host.
+func HostOfURL(address string) string {
+	u, err := url.Parse(address)
+	if err != nil {
+		return ""
+	}
+	return Host(u.Host)
+}
+
 func splitHost(header string) (name, port string) {
 	colon := strings.LastIndexByte(header, ':')
 	if colon < 0 {

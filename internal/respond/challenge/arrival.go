@@ -108,6 +108,6 @@ func knownFetchSite(value string) string {
 }
 
 func hasOwnReferrer(header http.Header, site urlpath.Origin) bool {
-	u, err := url.Parse(header.Get("Referer"))
-	return err == nil && u.Host != "" && urlpath.Host(u.Host) == site.VisibleHost()
+	host := urlpath.HostOfURL(header.Get("Referer"))
+	return host != "" && host == site.VisibleHost()
 }
