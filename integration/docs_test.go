@@ -145,7 +145,7 @@ func anchorsOf(page string) (anchors []string) {
 }
 
 func TestEveryLinkInTheDocsLeadsSomewhere(t *testing.T) {
-	for _, path := range glob(t, "README.md", "docs/*.md") {
+	for _, path := range glob(t, "README.md", "CHANGELOG.md", "docs/*.md") {
 		for _, link := range regexp.MustCompile(`\]\(([^:)]+)\)`).FindAllStringSubmatch(readFile(t, path), -1) {
 			file, anchor, _ := strings.Cut(link[1], "#")
 			target := filepath.Join(filepath.Dir(path), cmp.Or(file, filepath.Base(path)))
