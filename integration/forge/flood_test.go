@@ -148,6 +148,8 @@ func TestCompareProtections(t *testing.T) {
 	calm := traffic{views: 5, pause: 2500 * time.Millisecond, patience: 10 * time.Second}
 	flood, floodFirst := calm, calm
 	flood.flood, floodFirst.floodFirst = true, true
+	laterOn := flood
+	laterOn.lead = 30 * time.Second
 	protections := []protection{
 		{name: "none, and no flood", traffic: calm},
 		{name: "none", traffic: flood},
@@ -158,9 +160,9 @@ func TestCompareProtections(t *testing.T) {
 		{name: "the recipe, started in the flood", options: rules + "capacity", traffic: floodFirst},
 		{name: "the recipe with `capacity 2`", options: rules + "capacity 2", traffic: flood},
 		{name: "the recipe with `capacity 4`", options: rules + "capacity 4", traffic: flood},
-		{name: "the recipe with `capacity 8`", options: rules + "capacity 8", traffic: flood},
 		{name: "no robots.txt, `capacity`", options: "capacity", hasNoRobots: true, traffic: flood},
 		{name: "the same, started in the flood", options: "capacity", hasNoRobots: true, traffic: floodFirst},
+		{name: "the same, after 30 s of flood", options: "capacity", hasNoRobots: true, traffic: laterOn},
 		{name: "no robots.txt, `capacity 2`", options: "capacity 2", hasNoRobots: true, traffic: flood},
 		{name: "no robots.txt, `capacity 4`", options: "capacity 4", hasNoRobots: true, traffic: flood},
 	}

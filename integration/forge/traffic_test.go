@@ -25,6 +25,7 @@ const (
 type traffic struct {
 	flood      bool
 	floodFirst bool          // it is there before Caddy starts
+	lead       time.Duration // of the flood, before people come
 	views      int           // for each person, of allowed and costly pages in turn
 	pause      time.Duration // between one person's pages
 	patience   time.Duration // after which any client gives up
@@ -59,6 +60,7 @@ func (tr traffic) run(t *testing.T, f *front, app application) *outcome {
 	case tr.flood:
 		flood()
 	}
+	time.Sleep(tr.lead)
 	for i := range people {
 		jar, err := cookiejar.New(nil)
 		testkit.Must(t, err)

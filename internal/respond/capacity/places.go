@@ -11,6 +11,9 @@ const (
 	reserveShare, fixedReserveShare = 2, 4
 	// A flood on disallowed paths gets the limit over floodShare.
 	floodShare = 4
+	// That share is halved while the flood loses more than hopelessLoss requests for each that is served, which no
+	// calm site does. Of two processors, people then have one to themselves. The tally of that stops at maxExcess.
+	hopelessLoss, maxExcess = 4, 50
 	// quietPlaces is how many places a flow may hold, and still get one from the reserve for quiet flows.
 	quietPlaces = 1
 
@@ -63,7 +66,11 @@ func (p *Pool) grantFor(place *Place, now time.Duration) grant {
 
 // exceedsFloodShare keeps a flood on disallowed paths from the rest of the limit, so that people need not share the processors with it.
 func (place *Place) exceedsFloodShare(limit int, now time.Duration) bool {
-	return place.lane.Disallowed && place.flow.isFlooded(now) && place.lane.held >= max(limit/floodShare, minPlaces)
+	share := max(limit/floodShare, minPlaces)
+	if place.flow.excess > 0 {
+		share /= 2
+	}
+	return place.lane.Disallowed && place.flow.isFlooded(now) && place.lane.held >= share
 }
 
 func (place *Place) isAllowed() bool { return !place.lane.Disallowed }

@@ -73,17 +73,35 @@ func TestAFlowIsQuietAgainAfterFiveSeconds(t *testing.T) {
 	})
 }
 
-func TestAFloodOnDisallowedPathsGetsAQuarterOfTheLimit(t *testing.T) {
-	for lane, want := range map[int]int{disallowedLane: 3, pageLane: 12} {
+func TestAFloodOnDisallowedPathsGetsOnlyAPartOfTheLimit(t *testing.T) {
+	for name, c := range map[string]struct {
+		lane int
+		gap  time.Duration
+		want int
+	}{
+		"on allowed paths": {pageLane, 10 * ms, 24},
+		"a mild one":       {disallowedLane, 40 * ms, 6},
+		"a hopeless one":   {disallowedLane, 10 * ms, 3},
+	} {
 		synctest.Test(t, func(t *testing.T) {
-			s := newSite(t, 16)
-			s.flood(10*second, page("/").in(lane).idling(second).withButton())
-			time.Sleep(9*second + ms)
-			if held := s.Stats().InFlight; held != want {
-				t.Errorf("a flood in lane %d holds %d places, want %d", lane, held, want)
+			s, j := newSite(t, 32), page("/").in(c.lane).idling(second).withButton()
+			s.send(times(50, j)...)
+			s.every(c.gap, 20*second, func(int) { s.do(j) })
+			time.Sleep(19*second + ms)
+			if held := s.Stats().InFlight; held != c.want {
+				t.Errorf("%s holds %d places, want %d", name, held, c.want)
 			}
 		})
 	}
+}
+
+func TestAfterABurstDisallowedPathsGetTheWholeLimitBack(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		d := crowd{processors: 2, perSecond: 28, burst: 400, page: page("/").in(disallowedLane).computing(50 * ms)}.visit(newSite(t, 0))
+		if d.strangers.failed > 0 {
+			t.Errorf("%v\nlimits: %v", &d.strangers, d.limits)
+		}
+	})
 }
 
 func TestAnApplicationMayCallItself(t *testing.T) {

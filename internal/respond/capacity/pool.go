@@ -266,6 +266,7 @@ func (p *Pool) admit(place *Place, grant grant, now time.Duration) {
 	p.heldAs[grant]++
 	place.lane.held++
 	place.flow.held++
+	place.flow.excess = max(place.flow.excess-hopelessLoss, -maxExcess)
 	place.lane.stats.Waits.add(now - place.arrived)
 	p.pages.begin(place)
 }
@@ -274,6 +275,7 @@ func (p *Pool) turnAway(place *Place, now time.Duration) {
 	place.state = turnedAway
 	place.account.turnedAway(place, now)
 	place.flow.floodedUntil = now + floodLasts
+	place.flow.excess = min(place.flow.excess+1, maxExcess)
 	if place.route != nil && place.isFirst {
 		place.route.stayCounted(now)
 	}

@@ -68,6 +68,7 @@ func (l *lane) isInUse() bool { return len(l.flows)+len(l.routes) > 0 }
 type flow struct {
 	turns
 	held                   int
+	excess                 int // see hopelessLoss
 	lastUsed, floodedUntil time.Duration
 }
 
