@@ -93,7 +93,7 @@ func TestDisallowHoldsWhileTheSiteFails(t *testing.T) {
 	s.answerRobots(answer(503, "later"))
 	s.want(403, gptBot, "/")
 	s.want(200, googlebot, "/private/")
-	s.wantWarning("only disallow and trap apply")
+	s.wantWarning("only preset, disallow and trap apply")
 	if got := s.want(503, googlebot, "/robots.txt").body; got != "later" {
 		t.Errorf("served %q", got)
 	}
