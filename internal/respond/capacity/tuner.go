@@ -97,7 +97,7 @@ func (t *tuner) decide(held, waiting []*Place, now time.Duration) {
 	// A slow database raises time and load together, as a flood does. Only a change of the limit tells them apart.
 	mayCut := wasRaised && !isPaused || isOverloaded && (wasCut || isStuck)
 	// While only disallowed paths wait, a higher limit needs a good sign, or a long wait.
-	isWorthTrying := found == harmless || len(waiting) == 0 || slices.ContainsFunc(waiting, (*Place).isAllowed) || now-t.lastNoQueue >= maxPause
+	isWorthTrying := found == harmless || wasRaised || len(waiting) == 0 || slices.ContainsFunc(waiting, (*Place).isAllowed) || now-t.lastNoQueue >= maxPause
 
 	switch {
 	case found == harmful && mayCut:
