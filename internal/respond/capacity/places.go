@@ -11,9 +11,9 @@ const (
 	reserveShare, fixedReserveShare = 2, 4
 	// A flood on disallowed paths gets the limit over floodShare.
 	floodShare = 4
-	// That share is halved while the flood loses more than hopelessLoss requests for each that is served, which no
-	// calm site does. Of two processors, people then have one to themselves. The tally of that stops at maxExcess.
-	hopelessLoss, maxExcess = 4, 50
+	// That share is halved while the flood loses more than hopelessLoss requests for each that is served.
+	// Of two processors, people then have one to themselves. The tally of that stops at maxExcess.
+	hopelessLoss, maxExcess = 2, 50
 	// quietPlaces is how many places a flow may hold, and still get one from the reserve for quiet flows.
 	quietPlaces = 1
 

@@ -80,7 +80,7 @@ func TestAFloodOnDisallowedPathsGetsOnlyAPartOfTheLimit(t *testing.T) {
 		want int
 	}{
 		"on allowed paths": {pageLane, 10 * ms, 24},
-		"a mild one":       {disallowedLane, 40 * ms, 6},
+		"a mild one":       {disallowedLane, 125 * ms, 6},
 		"a hopeless one":   {disallowedLane, 10 * ms, 3},
 	} {
 		synctest.Test(t, func(t *testing.T) {

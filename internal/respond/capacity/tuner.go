@@ -141,7 +141,7 @@ func (t *tuner) find(shown map[group]summary, now time.Duration) finding {
 	switch {
 	case !ok, !isSure && !mustGuess:
 		return unknown
-	case c.slope < threshold:
+	case c.slope < slowerSlope, isSure && c.slope < threshold:
 		return harmless
 	case t.trial.meanTime() < quickPage, c.slope < harmfulSlope:
 		return slower
