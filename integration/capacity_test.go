@@ -45,7 +45,9 @@ func startBusy(tb testing.TB, directive string) *busy {
 func newBusy(tb testing.TB) *busy {
 	tb.Helper()
 	b := &busy{application: newApplication(tb), letGo: make(chan struct{})}
-	b.routes.HandleFunc("/hold", func(_ http.ResponseWriter, r *http.Request) {
+	b.routes.HandleFunc("/hold", func(w http.ResponseWriter, r *http.Request) {
+		w.Header().Set("Content-Type", "text/html") // or it would be taken for a long poll
+		_ = http.NewResponseController(w).Flush()
 		b.holding.Add(1)
 		defer b.holding.Add(-1)
 		select {
@@ -237,7 +239,7 @@ func TestAPlaceLastsAsLongAsTheWork(t *testing.T) {
 func TestWorkInHandleErrorsHoldsAPlace(t *testing.T) {
 	b := newBusy(t)
 	b.loadSite(capacityOf(1, "1m") + "\n error /hold 404\n handle_errors {\n reverse_proxy BACKEND\n}")
-	b.hold()
+	b.hold(header("User-Agent", chrome), opening)
 	next := b.later("/next", framed)
 	b.release()
 	wantContent(t, <-next, "/next")
@@ -460,4 +462,16 @@ func TestChromiumLoadsAPageWithSixtyImages(t *testing.T) {
 	if site := b.adminStatus().Sites[0]; site.TurnedAway > 0 {
 		t.Errorf("the site's activity is %+v", site)
 	}
+}
+
+func TestAFormThatWaitedLeavesItsConnectionWhole(t *testing.T) {
+	testkit.Slow(t)
+	b := newBusy(t)
+	b.routes.HandleFunc("/slow", func(http.ResponseWriter, *http.Request) { time.Sleep(6 * time.Second) })
+	b.load(strings.Replace(behindProxy, "servers {", "servers {\n timeouts {\n read_body 2s\n idle 1m\n}", 1), proxySite(capacityOf(1, "1s")))
+	b.hold()
+	answered := b.later("/slow", opening, form("text=hello"))
+	b.release()
+	<-answered
+	b.want(200, chrome, "/style.css", header("Sec-Fetch-Dest", "style")) // on the connection that was used last
 }

@@ -21,6 +21,8 @@ const (
 	maxPenalty = time.Second
 	// owedFor is how long a visitor has to ask for what finishes its visit.
 	owedFor = 15 * time.Second
+	// maxOwedDebt is the debt from which a page's parts no longer go first, or one page would buy any amount of work.
+	maxOwedDebt = maxCredit / 2
 
 	// generationSize bounds memory: there are at most four generations of accounts.
 	generationSize = 1 << 16
@@ -113,7 +115,7 @@ func (a *account) isOwed(r *Request, now time.Duration) bool {
 		return false
 	}
 	if r.Kind != Navigation {
-		return r.Kind == Call && !r.IsProgram
+		return r.Kind == Call && !r.IsProgram && a.credit(now) > -maxOwedDebt
 	}
 	return a.owed.CompareAndSwap(anyPage, parts) || a.owed.CompareAndSwap(maphash.String(seed, r.Target), parts)
 }

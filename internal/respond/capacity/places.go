@@ -5,7 +5,7 @@ import "time"
 // This file says which places there are, and who may take one. Its callers hold the pool's lock.
 
 const (
-	// minPlaces is the least that the limit, a reserve and a flood's share can be. One would leave the second processor idle.
+	// minPlaces is the least that the limit, a reserve and a mild flood's share can be. One would leave the second processor idle.
 	minPlaces = 2
 	// Each reserve is the limit over reserveShare. With a fixed size, both together are that size over fixedReserveShare.
 	reserveShare, fixedReserveShare = 2, 4

@@ -72,8 +72,8 @@ type Request struct {
 type Config struct {
 	Lanes   []Lane
 	Credits *Credits
-	// BeforeWait is called before a request waits, with the longest that it may.
-	BeforeWait func(http.ResponseWriter, *http.Request, time.Duration)
+	// BeforeWait is called before a request waits, with the longest that it may, and whether some of its body is still to come.
+	BeforeWait func(w http.ResponseWriter, r *http.Request, wait time.Duration, readsOn bool)
 	// OnOverload is called when the pool starts to turn requests away, and OnRecovery after a quiet minute.
 	OnOverload, OnRecovery func(Overload)
 }
@@ -144,6 +144,7 @@ type claim struct {
 	isFirst bool // the first request of its visitor
 	// endsVisit is set for what the visitor needs to finish something that has begun. See account.isOwed.
 	endsVisit bool
+	isPage    bool // the header of its answer says so
 	grant     grant
 	decided   chan struct{} // closed when it stops waiting
 
@@ -220,7 +221,7 @@ func (p *Pool) awaitPlace(ctx context.Context, w http.ResponseWriter, place *Pla
 	if place.WaitForButton > 0 && !place.endsVisit {
 		wait = min(wait, place.WaitForButton)
 	}
-	p.config.BeforeWait(w, place.HTTP, wait)
+	p.config.BeforeWait(w, place.HTTP, wait, place.form == nil || place.form.err == nil)
 	canWait := place.readFormRest()
 
 	p.mu.Lock()
@@ -384,10 +385,12 @@ func (p *Pool) sweepPlaces(now time.Duration) {
 		switch {
 		case place.slowSeen >= slowSweeps, now-place.admitted >= maxHold:
 			p.release(place, now)
-		case place.isLongPoll(now) && p.pages.late(now) == 0:
+		case place.isLongPoll(now) && p.pages.late(now) < latePages:
 			p.release(place, now)
 			place.keepOpen()
-			place.route.answers = data
+			if place.Kind == PlainGet {
+				place.route.answers = data
+			}
 		}
 	}
 }

@@ -154,6 +154,7 @@ func TestWhatFinishesAVisitGoesFirst(t *testing.T) {
 	}{
 		"a page's parts":            {func(s *site) { s.do(page("/").by(1)) }, countedPart, true},
 		"a part, much later":        {func(s *site) { s.do(page("/").by(1)); time.Sleep(owedFor) }, countedPart, false},
+		"a part, in deep debt":      {func(s *site) { s.do(page("/").by(1).idling(maxCredit / workPrice)) }, countedPart, false},
 		"the next page":             {func(s *site) { s.do(page("/").by(1)) }, page("/next"), false},
 		"a form's redirect":         {func(s *site) { s.do(form) }, page("/next"), true},
 		"a redirect after that":     {func(s *site) { s.do(form); s.do(redirect) }, page("/next"), true},

@@ -25,7 +25,7 @@ const (
 	maxHoldBack   = 2 * time.Second
 	holdBackCheck = 50 * time.Millisecond
 
-	// pollAfter is how long a program's plain GET must go unanswered to be taken for a long poll.
+	// pollAfter is how long a request that is no navigation must go unanswered to be taken for a long poll.
 	pollAfter = 2 * time.Second
 
 	// maxRoutes bounds the routes of a lane. Any more share one, so a flood cannot escape by changing the first segment.
@@ -106,7 +106,7 @@ func (p *Pool) passByRoute(ctx context.Context, w http.ResponseWriter, place *Pl
 			return goesThrough, waited
 		}
 		if waited == 0 {
-			p.config.BeforeWait(w, place.HTTP, maxHoldBack)
+			p.config.BeforeWait(w, place.HTTP, maxHoldBack, !place.IsRead)
 		}
 		time.Sleep(holdBackCheck)
 		waited += holdBackCheck
@@ -142,9 +142,13 @@ func (place *Place) keepOpen() {
 	place.route.open++
 }
 
-// isLongPoll holds for a request that keeps a place without an answer, on a route that is not known for pages.
+// isLongPoll holds for a request that keeps a place without an answer. A call has its place because another
+// on its route got HTML, and a program's plain GET because it might. A route that has piled up gets no such trust.
 func (place *Place) isLongPoll(now time.Duration) bool {
-	return place.Kind == PlainGet && now-place.admitted >= pollAfter && place.route.answers != pagesOrFiles && !place.route.isCounted(now)
+	if place.Kind == Navigation || now-place.admitted < pollAfter || now < place.route.pileUntil {
+		return false
+	}
+	return !place.isPage && (place.Kind == Call || place.route.answers != pagesOrFiles)
 }
 
 // reviewRoutes counts the routes that have piled up while pages are late, and forgets those that are idle.

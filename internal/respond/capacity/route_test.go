@@ -318,7 +318,7 @@ func TestALongPollGivesItsPlaceBackUnlessItsRouteHasPages(t *testing.T) {
 		held   int
 	}{
 		"a new route":           {func(*site) {}, 0},
-		"late pages":            {func(s *site) { s.openPages(1, 10*ms); s.openPages(1, second) }, 1},
+		"late pages":            {func(s *site) { s.openPages(1, 10*ms); s.openPages(latePages, second) }, 1},
 		"a route with pages":    {func(s *site) { s.do(plainGet("/sync")) }, 1},
 		"a route that piled up": {func(s *site) { s.pileUp(call("/sync").in(programLane)) }, 1},
 	} {
@@ -333,4 +333,29 @@ func TestALongPollGivesItsPlaceBackUnlessItsRouteHasPages(t *testing.T) {
 			}
 		})
 	}
+}
+
+func TestAFragmentOfHTMLDoesNotShutOutThePollsOnItsRoute(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		s := newSite(t, 0)
+		s.every(4*second, time.Minute, func(int) { s.do(call("/chat/fragment").by(99).answering("text/html")) })
+		s.every(500*ms, time.Minute, func(i int) { s.do(call("/chat/poll").by(1 + i%50).idling(25 * second)) })
+		if s.requests.Wait(); len(s.lost) > 0 {
+			t.Errorf("%d requests were lost", len(s.lost))
+		}
+	})
+}
+
+func TestACallThatGetsAPageIsNoLongPoll(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		s := newSite(t, 0)
+		s.do(call("/blame").answering("text/html"))
+		held := s.serve(t, call("/blame"), httptest.NewRecorder(), httptest.NewRequest(http.MethodGet, "/", nil), func(w http.ResponseWriter, r *http.Request) {
+			answer(200, "text/html")(w, r)
+			time.Sleep(2 * pollAfter)
+		})
+		if held != 2*pollAfter {
+			t.Errorf("held for %v", held)
+		}
+	})
 }

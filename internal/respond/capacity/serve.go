@@ -11,7 +11,7 @@ import (
 	"github.com/caddyrobotsenforce/caddy-robots-enforce/internal/respond/pageguard"
 )
 
-// Serve has next answer the request, so that a place is held for as long as the application works, and never for the client.
+// Serve has next answer the request, so that a place is held for as long as the application works, and not for a slow client.
 func (place *Place) Serve(w http.ResponseWriter, r *http.Request, next pageguard.Handler) error {
 	place.response = response{ResponseWriter: w, place: place}
 	if place.grant == none {
@@ -71,6 +71,7 @@ func (place *Place) answered(status int, contentType string) {
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	now := p.now()
+	place.isPage = isPage
 	if place.Kind == PlainGet && (isPage || isFile) {
 		place.route.answers = pagesOrFiles
 		if strings.Contains(contentType, "json") || hasPrefixFold(contentType, "text/plain") {

@@ -95,7 +95,7 @@ func newSite(t *testing.T, size int) *site {
 	}
 	s.Pool = NewPool(Config{
 		Lanes: testLanes, Credits: NewCredits(), OnOverload: note(&s.overloads), OnRecovery: note(&s.recoveries),
-		BeforeWait: func(http.ResponseWriter, *http.Request, time.Duration) {},
+		BeforeWait: func(http.ResponseWriter, *http.Request, time.Duration, bool) {},
 	})
 	s.visitors.Store(1 << 32)
 	time.Sleep(time.Hour) // no moment in a test is zero

@@ -80,7 +80,13 @@ func (t *tuner) review(held, waiting []*Place, now time.Duration) {
 	case now-t.began < minTrial:
 	case wasCrowded:
 		t.decide(held, waiting, now)
-	case t.isCrowded, t.isOver(now): // a calm trial is only there to be compared with
+	case t.isCrowded: // what was calm so far is what the crowd is compared with
+		t.startTrial(t.limit, now)
+	case !t.isOver(now):
+	case len(held) > firstLimit && t.find(t.trial.summarize(), now) == harmful:
+		// A limit from an easier day may be so high that a flood never reaches it. A small cut shows whether this is one.
+		t.startTrial(int(nearlyFull*float64(len(held))), now)
+	default:
 		t.startTrial(t.limit, now)
 	}
 }

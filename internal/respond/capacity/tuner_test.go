@@ -302,3 +302,31 @@ func TestALimitThatIsNotInForceLearnsNothing(t *testing.T) {
 		})
 	}
 }
+
+func TestAFloodThatNeverReachesAHighLimitBringsItDown(t *testing.T) {
+	for name, c := range map[string]struct {
+		page        job
+		least, most int
+	}{
+		"pages that compute": {page("/list").computing(100 * ms), minPlaces, 4},
+		"pages that wait":    {page("/list").idling(4 * second), 256, 256},
+	} {
+		synctest.Test(t, func(t *testing.T) {
+			s, start := newSite(t, 0), time.Now()
+			s.tuner.limit, s.tuner.limitBefore = 256, 256
+			s.every(second/3, dayLength, func(i int) { s.do(page("/").by(1 + i%6).computing(20*ms + time.Duration(i))) })
+			time.Sleep(2 * maxTrial)
+			for i := range 80 {
+				s.requests.Go(func() {
+					for time.Sleep(time.Duration(i) * 1001 * time.Microsecond); time.Since(start) < dayLength; {
+						s.do(c.page)
+					}
+				})
+			}
+			time.Sleep(time.Minute)
+			if limit := s.Stats().Limit; limit < c.least || limit > c.most {
+				t.Errorf("%s: the limit is %d", name, limit)
+			}
+		})
+	}
+}

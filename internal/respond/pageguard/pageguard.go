@@ -14,7 +14,7 @@ import (
 )
 
 // A dropped page may run out within these bounds. Most pages do, which saves
-// the proxy its connection and the log a warning. The rest are aborted.
+// the proxy its connection and the log a warning. The rest are aborted, unless they hold a place under capacity.
 const (
 	drainBytes = 256 << 10
 	drainTime  = 100 * time.Millisecond
