@@ -6,10 +6,12 @@ const (
 	// Pages are late if latePages of the last recentCount took over minLate, and over lateFactor times their usual time.
 	latePages, recentCount = 3, 6
 	minLate, lateFactor    = 300 * time.Millisecond, 4
+	// Far less shows that something beside them is at work.
+	minSlowed, slowedFactor = quickPage, 2
 	// recentFor is how long a page that has ended still says something about the application.
 	recentFor = 30 * time.Second
-	// usualPages is about how many pages it takes to change the usual time.
-	usualPages = 16
+	// usualPages is how many pages the usual time is the mean of. With fewer, a flood that builds up slowly would become usual.
+	usualPages = 256
 )
 
 // recentPages knows how long the last few pages took that browsers opened.
@@ -17,6 +19,7 @@ type recentPages struct {
 	pages [recentCount]recentPage
 	next  int
 	usual time.Duration
+	seen  int // of usualPages
 }
 
 type recentPage struct {
@@ -41,12 +44,14 @@ func (r *recentPages) end(place *Place, took time.Duration) {
 			r.pages[i] = recentPage{}
 		}
 	}
-	switch {
-	case isPage && r.usual == 0:
-		r.usual = took
-	case isPage:
-		r.usual += (min(took, r.lateAfter()) - r.usual) / usualPages // so that a flood raises it only slowly
+	if !isPage {
+		return
 	}
+	if r.seen > 0 {
+		took = min(took, r.lateAfter()) // so that a flood raises it only slowly
+	}
+	r.seen = min(r.seen+1, usualPages)
+	r.usual += (took - r.usual) / time.Duration(r.seen)
 }
 
 func (r *recentPages) lateAfter() time.Duration { return max(minLate, lateFactor*r.usual) }
@@ -54,12 +59,31 @@ func (r *recentPages) lateAfter() time.Duration { return max(minLate, lateFactor
 // late returns how many of the recent pages are or were late.
 func (r *recentPages) late(now time.Duration) (n int) {
 	for _, page := range r.pages {
-		if page.place != nil {
-			page.took = now - page.admitted
-		}
-		if page.took > r.lateAfter() && now-page.admitted-page.took < recentFor {
+		if took := page.time(now); took > r.lateAfter() && now-page.admitted-took < recentFor {
 			n++
 		}
 	}
 	return n
+}
+
+// since counts the recent pages that began after a moment: those that ended in their usual time, and those that did not.
+func (r *recentPages) since(moment, now time.Duration) (quick, slowed int) {
+	for _, page := range r.pages {
+		switch {
+		case page.admitted <= moment:
+		case page.time(now) > max(minSlowed, slowedFactor*r.usual):
+			slowed++
+		case page.place == nil:
+			quick++
+		}
+	}
+	return quick, slowed
+}
+
+// time is how long the page took, or has taken so far.
+func (p recentPage) time(now time.Duration) time.Duration {
+	if p.place != nil {
+		return now - p.admitted
+	}
+	return p.took
 }

@@ -385,12 +385,9 @@ func (p *Pool) sweepPlaces(now time.Duration) {
 		switch {
 		case place.slowSeen >= slowSweeps, now-place.admitted >= maxHold:
 			p.release(place, now)
-		case place.isLongPoll(now) && p.pages.late(now) < latePages:
+		case p.isLongPoll(place, now):
 			p.release(place, now)
 			place.keepOpen()
-			if place.Kind == PlainGet {
-				place.route.answers = data
-			}
 		}
 	}
 }

@@ -32,7 +32,7 @@ const (
 	maxRoutes = 32
 )
 
-// content is what a route has last answered a program's plain GET with.
+// content is what a route has last answered a request with that might have been a poll.
 type content uint8
 
 const (
@@ -142,13 +142,16 @@ func (place *Place) keepOpen() {
 	place.route.open++
 }
 
-// isLongPoll holds for a request that keeps a place without an answer. A call has its place because another
-// on its route got HTML, and a program's plain GET because it might. A route that has piled up gets no such trust.
-func (place *Place) isLongPoll(now time.Duration) bool {
-	if place.Kind == Navigation || now-place.admitted < pollAfter || now < place.route.pileUntil {
+// isLongPoll holds for a request that keeps a place without an answer, and seems to do no work.
+func (p *Pool) isLongPoll(place *Place, now time.Duration) bool {
+	if place.Kind == Navigation || now-place.admitted < pollAfter || place.isPage {
 		return false
 	}
-	return !place.isPage && (place.Kind == Call || place.route.answers != pagesOrFiles)
+	if now < place.route.pileUntil || place.route.answers == pagesOrFiles {
+		return false
+	}
+	quick, slowed := p.pages.since(place.admitted, now)
+	return slowed == 0 && (quick > 0 || place.route.answers == data)
 }
 
 // reviewRoutes counts the routes that have piled up while pages are late, and forgets those that are idle.

@@ -5,6 +5,7 @@ import (
 	"net/http"
 	"net/http/httptest"
 	"runtime"
+	"slices"
 	"testing"
 	"testing/synctest"
 	"time"
@@ -107,7 +108,7 @@ func TestARouteIsCountedIfItPilesUpWhilePagesAreLate(t *testing.T) {
 func TestLatePagesOfLongAgoSayNothing(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		s := newSite(t, 0)
-		s.openPages(1, 10*ms)
+		s.openPages(usualPages, 10*ms)
 		s.openPages(recentCount, second)
 		time.Sleep(recentFor)
 		s.send(times(minPile, call("/poll").idling(10*second))...)
@@ -121,7 +122,7 @@ func TestLatePagesOfLongAgoSayNothing(t *testing.T) {
 func TestDownloadsAreNoLatePages(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		s := newSite(t, 0)
-		s.openPages(1, 10*ms)
+		s.openPages(usualPages, 10*ms)
 		for range recentCount {
 			s.do(page("/export").idling(second).answering("application/zip"))
 		}
@@ -135,7 +136,7 @@ func TestDownloadsAreNoLatePages(t *testing.T) {
 
 // pileUp has a route counted for its pile, which is gone when it returns.
 func (s *site) pileUp(j job) {
-	s.openPages(1, 10*ms)
+	s.openPages(usualPages, 10*ms)
 	s.openPages(latePages, 400*ms)
 	s.send(times(minPile, j.idling(2*reviewEvery))...)
 	s.requests.Wait()
@@ -172,7 +173,7 @@ func TestARouteGrowsOnlySoFastWithStrangers(t *testing.T) {
 			t.Errorf("a known visitor: %+v", got)
 		}
 		s.send(times(100, slow.by(1))...)
-		s.openPages(1, 10*ms)
+		s.openPages(usualPages, 10*ms)
 		s.openPages(1, 400*ms) // while a page is late, nothing becomes usual
 		if got := s.do(call("/api")); !got.served || got.hadPlace || got.waited != maxHoldBack {
 			t.Errorf("a stranger: %+v", got)
@@ -257,7 +258,7 @@ func TestTryPassLetsThroughOnlyWhatAnybodyMaySend(t *testing.T) {
 func TestPagesThatHangAreLateAndAFloodDoesNotBecomeUsual(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		s := newSite(t, 100)
-		s.openPages(1, 10*ms)
+		s.openPages(usualPages, 10*ms)
 		s.send(times(latePages, page("/").idling(time.Minute))...)
 		time.Sleep(minLate + reviewEvery)
 
@@ -274,7 +275,7 @@ func TestPagesThatHangAreLateAndAFloodDoesNotBecomeUsual(t *testing.T) {
 
 func TestSlowPagesRaiseTheUsualTimeOnlySlowly(t *testing.T) {
 	var recent recentPages
-	for _, took := range []time.Duration{10 * ms, time.Minute, time.Minute} {
+	for _, took := range append(slices.Repeat([]time.Duration{10 * ms}, usualPages), slices.Repeat([]time.Duration{time.Minute}, 30)...) {
 		recent.end(&Place{Request: Request{Kind: Navigation}}, took)
 	}
 	if got := recent.lateAfter(); got != minLate {
@@ -285,7 +286,7 @@ func TestSlowPagesRaiseTheUsualTimeOnlySlowly(t *testing.T) {
 func TestDownloadsThatGaveTheirPlacesBackCanPileUp(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		s := newSite(t, 0)
-		s.openPages(1, 10*ms)
+		s.openPages(usualPages, 10*ms)
 		s.openPages(latePages, second)
 		for range minPile {
 			s.requests.Go(func() {
@@ -312,24 +313,35 @@ func TestAProgramsPageThatIsTurnedAwayCountsNoRoute(t *testing.T) {
 	})
 }
 
-func TestALongPollGivesItsPlaceBackUnlessItsRouteHasPages(t *testing.T) {
+func TestALongPollGivesItsPlaceBackIfItSeemsToDoNoWork(t *testing.T) {
+	poll := plainGet("/sync").idling(25 * second).answering("application/json")
+	nothing := func(*site) {}
+	quickPage := func(s *site) { s.openPages(1, 50*ms) }
 	for name, c := range map[string]struct {
-		before func(*site)
-		held   int
+		before, beside func(*site)
+		held           int
 	}{
-		"a new route":           {func(*site) {}, 0},
-		"late pages":            {func(s *site) { s.openPages(1, 10*ms); s.openPages(latePages, second) }, 1},
-		"a route with pages":    {func(s *site) { s.do(plainGet("/sync")) }, 1},
-		"a route that piled up": {func(s *site) { s.pileUp(call("/sync").in(programLane)) }, 1},
+		"beside a quick page":   {nothing, quickPage, 0},
+		"beside no page":        {quickPage, nothing, 1},
+		"on a route with polls": {func(s *site) { s.do(poll) }, nothing, 0},
+		"beside a slowed page":  {func(s *site) { s.openPages(usualPages, 50*ms) }, func(s *site) { quickPage(s); s.openPages(1, 150*ms) }, 1},
+		"on a route with pages": {func(s *site) { s.do(plainGet("/sync")) }, quickPage, 1},
+		"on a route that piled": {func(s *site) { s.pileUp(call("/sync").in(programLane)) }, func(s *site) { s.openPages(1, ms) }, 1},
+		"after a slow call's page": {func(s *site) {
+			fetch := call("/sync").in(programLane).answering("text/html")
+			s.do(fetch)
+			s.do(fetch.idling(pollAfter))
+		}, quickPage, 1},
 	} {
 		synctest.Test(t, func(t *testing.T) {
 			s := newSite(t, 0)
 			c.before(s)
-			poll := plainGet("/sync").by(1).idling(25 * second).answering("application/json")
 			s.send(poll)
+			time.Sleep(ms)
+			c.beside(s)
 			time.Sleep(pollAfter + sweepEvery)
-			if held := s.Stats().InFlight; held != c.held || s.placesFor(poll) != c.held {
-				t.Errorf("%s: the first poll holds %d places, or the next is wrong", name, held)
+			if held := s.Stats().InFlight; held != c.held {
+				t.Errorf("%s: it holds %d places", name, held)
 			}
 		})
 	}
@@ -338,6 +350,7 @@ func TestALongPollGivesItsPlaceBackUnlessItsRouteHasPages(t *testing.T) {
 func TestAFragmentOfHTMLDoesNotShutOutThePollsOnItsRoute(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		s := newSite(t, 0)
+		s.every(second, 2*time.Minute, func(int) { s.do(page("/").idling(50 * ms)) })
 		s.every(4*second, time.Minute, func(int) { s.do(call("/chat/fragment").by(99).answering("text/html")) })
 		s.every(500*ms, time.Minute, func(i int) { s.do(call("/chat/poll").by(1 + i%50).idling(25 * second)) })
 		if s.requests.Wait(); len(s.lost) > 0 {
@@ -352,7 +365,9 @@ func TestACallThatGetsAPageIsNoLongPoll(t *testing.T) {
 		s.do(call("/blame").answering("text/html"))
 		held := s.serve(t, call("/blame"), httptest.NewRecorder(), httptest.NewRequest(http.MethodGet, "/", nil), func(w http.ResponseWriter, r *http.Request) {
 			answer(200, "text/html")(w, r)
-			time.Sleep(2 * pollAfter)
+			time.Sleep(pollAfter)
+			s.openPages(1, 0)
+			time.Sleep(pollAfter)
 		})
 		if held != 2*pollAfter {
 			t.Errorf("held for %v", held)

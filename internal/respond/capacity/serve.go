@@ -72,7 +72,8 @@ func (place *Place) answered(status int, contentType string) {
 	defer p.mu.Unlock()
 	now := p.now()
 	place.isPage = isPage
-	if place.Kind == PlainGet && (isPage || isFile) {
+	mightPoll := place.Kind == PlainGet || (place.Kind == Call && place.grant != none && now-place.admitted >= pollAfter)
+	if mightPoll && (isPage || isFile) {
 		place.route.answers = pagesOrFiles
 		if strings.Contains(contentType, "json") || hasPrefixFold(contentType, "text/plain") {
 			place.route.answers = data

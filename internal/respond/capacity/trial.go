@@ -39,12 +39,14 @@ type group struct {
 	isRegular bool
 }
 
-func (t trial) meanTime() time.Duration {
-	var sum time.Duration
+// pageTime is a mean in which each page counts by its time, so that many cheap ones do not hide those that hold the places.
+func (t trial) pageTime() time.Duration {
+	var sum, squares float64
 	for _, page := range t {
-		sum += page.took
+		sum += float64(page.took)
+		squares += float64(page.took) * float64(page.took)
 	}
-	return sum / time.Duration(len(t))
+	return time.Duration(squares / max(sum, 1))
 }
 
 // summary has sums over a group's pages.

@@ -149,7 +149,7 @@ func (t *tuner) find(shown map[group]summary, now time.Duration) finding {
 		return unknown
 	case c.slope < slowerSlope, isSure && c.slope < threshold:
 		return harmless
-	case t.trial.meanTime() < quickPage, c.slope < harmfulSlope:
+	case t.trial.pageTime() < quickPage, c.slope < harmfulSlope:
 		return slower
 	}
 	return harmful
