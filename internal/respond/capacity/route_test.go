@@ -91,6 +91,7 @@ func TestARouteIsCountedIfItPilesUpWhilePagesAreLate(t *testing.T) {
 				c.change(&d)
 				poll := call("/api").by(1).idling(time.Minute)
 				s.do(page("/").by(1).idling(d.usualPage))
+				s.openPages(usualPages, d.usualPage)
 				s.send(times(d.usualCalls, poll)...)
 				time.Sleep(6 * usualAfter)
 				s.send(times(d.heldPages, plainGet("/").idling(10*second))...)
@@ -163,6 +164,7 @@ func TestARouteGrowsOnlySoFastWithStrangers(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		s := newSite(t, 0)
 		s.do(page("/").by(1))
+		s.openPages(usualPages, 10*ms)
 		slow := call("/api").idling(time.Minute)
 		s.send(times(maxGrowth-1, slow)...)
 		if got := s.do(call("/api")); got.waited != 0 {
@@ -173,7 +175,6 @@ func TestARouteGrowsOnlySoFastWithStrangers(t *testing.T) {
 			t.Errorf("a known visitor: %+v", got)
 		}
 		s.send(times(100, slow.by(1))...)
-		s.openPages(usualPages, 10*ms)
 		s.openPages(1, 400*ms) // while a page is late, nothing becomes usual
 		if got := s.do(call("/api")); !got.served || got.hadPlace || got.waited != maxHoldBack {
 			t.Errorf("a stranger: %+v", got)
